@@ -1,0 +1,1 @@
+"""The packaged configs. They are read as files, and never imported."""

@@ -1,0 +1,1 @@
+"""Parts that the packaged configs share."""

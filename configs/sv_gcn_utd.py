@@ -1,0 +1,5 @@
+"""A small SV-GCN on UTD-MHAD's depth video and skeletons, for a CPU."""
+
+dataset = dict(type="UTDMHAD", root="data/utd-mhad", video="depth")
+streams = dict(skeleton="nonlocal_stgcn_utd.py", video="dilated_slowfast_utd.py")
+fusion = dict(type="SoftmaxSum")

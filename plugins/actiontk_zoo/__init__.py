@@ -1,0 +1,1 @@
+"""The built-in components. They reach the core through entry points, like any other plugin."""

@@ -1,0 +1,141 @@
+"""The 3D DenseNet of the 3D-DenseNet-SPP paper."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import ClassVar
+
+import torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from actiontk import Backbone, Clip, Video
+from actiontk_zoo.checks import at_least, fraction
+from actiontk_zoo.layers.video import Triple, VideoConv, average_pool
+
+TRANSITION_POOLS = ((1, 2, 2), (2, 2, 2))
+
+
+def composite(in_channels: int, out_channels: int, side: int) -> nn.Sequential:
+    """Return the paper's composite function: BN, ReLU, convolution."""
+    conv = VideoConv(in_channels, out_channels, (side, side, side))
+    return nn.Sequential(nn.BatchNorm3d(in_channels), nn.ReLU(inplace=True), conv)
+
+
+class DenseLayer(nn.Module):
+    """Makes ``growth_rate`` new channels from all the features before it."""
+
+    def __init__(self, in_channels: int, growth_rate: int, bottleneck: bool) -> None:
+        super().__init__()
+        inner = 4 * growth_rate if bottleneck else in_channels
+        self.bottleneck = composite(in_channels, inner, 1) if bottleneck else nn.Identity()
+        self.grow = composite(inner, growth_rate, 3)
+
+    def forward(self, *features: torch.Tensor) -> torch.Tensor:
+        """Map feature maps of one size to the new map."""
+        new: torch.Tensor = self.grow(self.bottleneck(torch.cat(features, dim=1)))
+        return new
+
+
+class DenseBlock(nn.Module):
+    """Layers that each read the block's input and every earlier layer's output."""
+
+    def __init__(
+        self, in_channels: int, layers: int, growth_rate: int, bottleneck: bool, recompute: bool
+    ) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(
+            DenseLayer(in_channels + index * growth_rate, growth_rate, bottleneck) for index in range(layers)
+        )
+        self.recompute = recompute
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Return the input and all the layers' outputs, joined along the channels."""
+        features = [x]
+        for layer in self.layers:
+            if self.recompute and self.training:
+                contexts = lambda layer=layer: (nullcontext(), _statistics_frozen(layer))  # noqa: E731
+                features.append(checkpoint(layer, *features, use_reentrant=False, context_fn=contexts))
+            else:
+                features.append(layer(*features))
+        return torch.cat(features, dim=1)
+
+
+class Transition(nn.Module):
+    """A 1x1x1 composite function and average pooling."""
+
+    def __init__(self, in_channels: int, out_channels: int, pool: Triple) -> None:
+        super().__init__()
+        self.norm, self.relu, self.conv = composite(in_channels, out_channels, 1)
+        self.pool = pool
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Pool before the convolution: both are linear, so the result is the same for less work."""
+        pooled = average_pool(self.relu(self.norm(x)), self.pool)
+        result: torch.Tensor = self.conv(pooled.contiguous(memory_format=torch.channels_last_3d))
+        return result
+
+
+class DenseNet3D(Backbone):
+    """Three densely connected blocks of 3D convolutions, for frames of any size.
+
+    Args:
+        depth: Each block has (depth - 4) // 3 convolutions, rounded down to whole layers.
+        growth_rate: Channels that each layer adds.
+        bottleneck: Put a 1x1x1 convolution to 4 x growth_rate channels before each 3x3x3 one.
+        compression: The share of its channels that a transition keeps.
+        memory_efficient: Compute each layer again in the backward pass, instead of keeping its activations.
+        stem_stride: The stem's stride in space. The paper has 1; 2 makes a quarter of the work.
+    """
+
+    accepts: ClassVar[type[Clip]] = Video
+    recipe = "recipe_densenet3d"
+
+    def __init__(
+        self,
+        in_channels: int,
+        depth: int = 20,
+        growth_rate: int = 12,
+        bottleneck: bool = True,
+        compression: float = 0.5,
+        memory_efficient: bool = False,
+        stem_stride: int = 1,
+    ) -> None:
+        super().__init__()
+        convs_per_layer = 2 if bottleneck else 1
+        at_least(4 + 3 * convs_per_layer, depth=depth)
+        at_least(1, growth_rate=growth_rate, stem_stride=stem_stride)
+        fraction(compression=compression)
+        layers = (depth - 4) // 3 // convs_per_layer
+        channels = 2 * growth_rate
+        self.layers = nn.Sequential(
+            VideoConv(in_channels, channels, (3, 3, 3), (1, stem_stride, stem_stride))
+        )
+        for pool in (*TRANSITION_POOLS, None):
+            self.layers.append(DenseBlock(channels, layers, growth_rate, bottleneck, memory_efficient))
+            channels += layers * growth_rate
+            if pool:
+                kept = max(1, int(channels * compression))
+                self.layers.append(Transition(channels, kept, pool))
+                channels = kept
+        self.layers.extend(nn.Sequential(nn.BatchNorm3d(channels), nn.ReLU(inplace=True)))
+
+    def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """Map batch x 3 x time x height x width to one map of time / 2 x height / 4 x width / 4."""
+        return (self.layers(x),)
+
+
+@contextmanager
+def _statistics_frozen(module: nn.Module) -> Iterator[None]:
+    """Keep a recomputed batch from entering the running statistics a second time."""
+    momenta = {
+        norm: norm.momentum
+        for norm in module.modules()
+        if isinstance(norm, nn.BatchNorm3d | nn.SyncBatchNorm)
+    }
+    for norm in momenta:
+        norm.momentum = 0.0
+    try:
+        yield
+    finally:
+        for norm, momentum in momenta.items():
+            norm.momentum = momentum

@@ -1,0 +1,1 @@
+"""Data sets, each read as it is distributed."""

@@ -1,0 +1,1 @@
+"""Strategies that combine the scores of several streams."""

@@ -1,0 +1,1 @@
+"""Layers that several backbones share. Each is tested against its plain formula."""

@@ -1,0 +1,1 @@
+"""Frame samplers, and transforms of video and of skeletons."""

@@ -1,0 +1,136 @@
+"""Transforms of skeletons. An absent body stays all zeros through each of them."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Literal
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from actiontk import Clip, Rng, Skeleton, Transform
+from actiontk_zoo.checks import at_least, fraction
+
+
+class SkeletonTransform(Transform):
+    """A transform that needs a skeleton."""
+
+    accepts: ClassVar[type[Clip]] = Skeleton
+
+
+class KeepBodies(SkeletonTransform):
+    """Keep the first bodies, and fill any spare slots with zeros."""
+
+    fixed = per_frame = True
+
+    def __init__(self, bodies: int = 2) -> None:
+        at_least(1, bodies=bodies)
+        self.bodies = bodies
+
+    def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
+        """Return a clip with exactly that many slots."""
+        kept = clip.joints[:, : self.bodies]
+        return clip.with_joints(np.pad(kept, [(0, 0), (0, self.bodies - kept.shape[1]), (0, 0), (0, 0)]))
+
+
+class CenterSkeleton(SkeletonTransform):
+    """Move the origin to the first body's centre joint, where that body first appears.
+
+    Args:
+        align: Also turn the scene so that, at that moment, the spine points along y and the shoulders along x.
+            This takes the camera's angle out of 3D skeletons.
+    """
+
+    fixed = True
+
+    def __init__(self, align: bool = False) -> None:
+        self.align = align
+
+    def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
+        """Return the moved clip."""
+        present = clip.present
+        if not present.any():
+            return clip
+        body, frame = np.argwhere(present.T)[0]
+        pose = clip.joints[frame, body]
+        joints = clip.joints - pose[clip.layout.centre]
+        if self.align:
+            joints = joints @ _body_axes(dict(zip(clip.layout.joints, pose.astype(float), strict=True))).T
+        return clip.with_joints(joints * present[..., None, None])
+
+
+class RandomRotate(SkeletonTransform):
+    """Turn the scene about the origin in training, by up to ``degrees`` about each axis."""
+
+    def __init__(self, degrees: float = 17.0) -> None:
+        at_least(0, degrees=degrees)
+        self.degrees = degrees
+
+    def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
+        """Return the turned clip."""
+        axes = clip.frame_shape[-1]
+        if axes not in (2, 3):
+            raise ValueError(
+                f"RandomRotate needs 2 or 3 coordinates, not {axes}; put it before SkeletonFeatures"
+            )
+        if rng is None:
+            return clip
+        angles = rng.uniform(-self.degrees, self.degrees, 3) * (axes == 3, axes == 3, True)
+        rotation = (
+            Rotation.from_euler("xyz", angles, degrees=True).as_matrix()[:axes, :axes].astype(np.float32)
+        )
+        return clip.with_joints((clip.joints.reshape(-1, axes) @ rotation.T).reshape(clip.joints.shape))
+
+
+class RandomScale(SkeletonTransform):
+    """Stretch each axis in training, by a factor within ``amount`` of 1."""
+
+    def __init__(self, amount: float = 0.1) -> None:
+        fraction(amount=amount)
+        self.amount = amount
+
+    def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
+        """Return the stretched clip."""
+        if rng is None:
+            return clip
+        return clip.with_joints(
+            clip.joints * rng.uniform(1 - self.amount, 1 + self.amount, clip.frame_shape[-1])
+        )
+
+
+class SkeletonFeatures(SkeletonTransform):
+    """Replace the coordinates by joints, bones or their motion, side by side as channels. Put it last.
+
+    A bone runs from a joint's neighbour on the way to the centre, to that joint. Motion is the change to the
+    next frame.
+    """
+
+    def __init__(
+        self, features: Sequence[Literal["joint", "bone", "joint_motion", "bone_motion"]] = ("joint", "bone")
+    ) -> None:
+        at_least(1, features=len(features))
+        self.features = features
+
+    def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
+        """Return the features."""
+        channels = []
+        for feature in self.features:
+            values = clip.joints
+            if feature.startswith("bone"):
+                values = values - values[:, :, clip.layout.parents]
+            if feature.endswith("motion"):
+                stays = clip.present & np.roll(clip.present, -1, axis=0)  # Appearing is not moving.
+                values = np.diff(values, axis=0, append=values[-1:]) * stays[..., None, None]
+            channels.append(values)
+        return clip.with_joints(np.concatenate(channels, axis=-1))
+
+
+def _body_axes(pose: dict[str, np.ndarray]) -> np.ndarray:
+    """Return a rotation whose rows are the body's own x, y and z."""
+    needed = ("spine_base", "shoulder_centre", "left_shoulder", "right_shoulder")
+    if not all(name in pose and len(pose[name]) == 3 for name in needed):
+        raise ValueError(f"align needs 3D joints named {', '.join(needed)}")
+    up = pose["shoulder_centre"] - pose["spine_base"]
+    forward = np.cross(pose["right_shoulder"] - pose["left_shoulder"], up)
+    if np.linalg.norm(forward) < 1e-9:  # A collapsed pose has no direction.
+        return np.eye(3)
+    axes = np.stack([np.cross(up, forward), up, forward])
+    return np.asarray(axes / np.linalg.norm(axes, axis=1, keepdims=True))

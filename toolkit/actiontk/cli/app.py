@@ -1,0 +1,110 @@
+"""The command group, and what all commands share: errors, ``--json`` and ``--cfg-options``."""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+import actiontk
+from actiontk.errors import ActionTKError
+
+_OVERRIDES = "--cfg-options"
+
+
+@dataclass(frozen=True)
+class Output:
+    """A command's result, for programs and for people."""
+
+    value: Any
+    text: str
+
+
+class Command(click.Command):
+    """A command that returns an ``Output``. Whatever else is printed meanwhile goes to standard error."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += [
+            click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."),
+            click.Option(["--debug"], is_flag=True, help="Show the traceback of an error."),
+        ]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Let one ``--cfg-options`` take several ``KEY=VALUE`` pairs, as in MMAction2."""
+        expanded: list[str] = []
+        for arg in args:
+            if expanded[-2:-1] == [_OVERRIDES] and "=" in arg and not arg.startswith("-"):
+                expanded.append(_OVERRIDES)
+            expanded.append(arg)
+        return super().parse_args(ctx, expanded)
+
+    def invoke(self, ctx: click.Context) -> None:
+        """Run the command, print its result, and turn a user's mistake into a plain message."""
+        shared = ctx.find_root().params
+        as_json, debug = ctx.params.pop("as_json"), ctx.params.pop("debug") or shared.get("debug")
+        try:
+            with redirect_stdout(sys.stderr):
+                _import_all(shared.get("modules", ()))
+                output: Output = super().invoke(ctx)
+        except ActionTKError as error:
+            if debug:
+                raise
+            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        click.echo(json.dumps(output.value) if as_json else output.text)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(actiontk.__version__, prog_name="actiontk")
+@click.option("--debug", is_flag=True, help="Show the traceback of an error.")
+@click.option(
+    "--import", "modules", multiple=True, metavar="MODULE", help="Import a module that registers components."
+)
+@click.pass_context
+def main(ctx: click.Context, debug: bool, modules: Sequence[str]) -> None:
+    """Train, test and fuse action recognition models for video and skeletons."""
+    # A scheduler's SIGTERM stops a run as tidily as Ctrl-C does.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
+    # As with `python -m`, custom_imports finds modules in the current folder; but last, so that none shadows a library.
+    sys.path.append(os.getcwd())
+
+
+def cfg_options(command: Callable[..., Output]) -> Callable[..., Output]:
+    """Add ``--cfg-options KEY=VALUE ...``."""
+    return click.option(
+        _OVERRIDES,
+        multiple=True,
+        metavar="KEY=VALUE ...",
+        callback=_parse_overrides,
+        help="Override config values, such as model.backbone.width=32.",
+    )(command)
+
+
+def split_pair(text: str) -> tuple[str, str]:
+    """Divide ``KEY=VALUE``."""
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise click.BadParameter(f"{text!r} is not of the form KEY=VALUE.")
+    return key, value
+
+
+def _parse_overrides(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
+    from actiontk.config.literals import parse_value
+
+    return {key: parse_value(value) for key, value in map(split_pair, pairs)}
+
+
+def _import_all(modules: Sequence[str]) -> None:
+    if modules:
+        from actiontk.config.experiment import import_module
+
+        for module in modules:
+            import_module(module)

@@ -1,0 +1,42 @@
+"""Plain-text tables."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_NUMBER = re.compile(r"[\d.,%-]*")
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Align columns; numbers go to the right. Control characters in users' text are shown, not obeyed."""
+    cells = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in [header, *rows]]
+    columns = []
+    for column in zip(*cells, strict=True):
+        align = str.rjust if all(map(_NUMBER.fullmatch, column[1:])) else str.ljust
+        columns.append([align(cell, max(map(len, column))) for cell in column])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def results_table(metrics: Mapping[str, Any]) -> str:
+    """Tabulate each stream and the fused result."""
+    rows = list(metrics["streams"].items())
+    if "fusion" in metrics:
+        rows.append((f"fused ({metrics['fusion']['type']})", metrics["result"]))
+    titles = {"top1": "top-1", "top5": "top-5", "mean_class": "mean class"}
+    keys = [key for key in titles if key in metrics["result"]]
+    return table(
+        ["stream", *(titles[key] for key in keys), "clips"],
+        [[name, *(f"{row[key]:.1%}" for key in keys), f"{row['clips']:,}"] for name, row in rows],
+    )
+
+
+def per_class_table(result: Mapping[str, Any]) -> str:
+    """Tabulate each class of one set of metrics."""
+    keys = ("precision", "recall", "f1", "average_precision")
+    return table(
+        ["class", "precision", "recall", "F1", "AP", "clips"],
+        [
+            [name, *(f"{row[key]:.1%}" for key in keys), f"{row['clips']:,}"]
+            for name, row in result["per_class"].items()
+        ],
+    )

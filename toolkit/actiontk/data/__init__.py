@@ -1,0 +1,1 @@
+"""Clips, data sets, and the way from a file to a batch."""

@@ -1,0 +1,89 @@
+"""Joint layouts: what a skeleton's joints are, and how they connect."""
+
+import functools
+import itertools
+import json
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, repr=False)
+class Layout:
+    """The joints' names, the bones between them, the centre, and the left/right pairs."""
+
+    name: str
+    joints: tuple[str, ...]
+    bones: tuple[tuple[int, int], ...]
+    centre: int
+    pairs: tuple[tuple[int, int], ...] = ()
+
+    def __post_init__(self) -> None:
+        for joint in itertools.chain([self.centre], *self.bones, *self.pairs):
+            if not 0 <= joint < len(self):
+                raise ValueError(f"layout {self.name!r} has joints 0 to {len(self) - 1}, not {joint}")
+
+    def __len__(self) -> int:
+        return len(self.joints)
+
+    def __repr__(self) -> str:
+        return f"Layout.from_json({self.json!r})"
+
+    @functools.cached_property
+    def json(self) -> str:
+        """The layout as text, for checkpoints and the cache."""
+        return json.dumps(asdict(self))
+
+    @staticmethod
+    @functools.lru_cache
+    def from_json(text: str) -> "Layout":
+        """Read what ``json`` wrote."""
+        fields = json.loads(text)
+        bones, pairs = (tuple((a, b) for a, b in fields[key]) for key in ("bones", "pairs"))
+        return Layout(fields["name"], tuple(fields["joints"]), bones, fields["centre"], pairs)
+
+    @functools.cached_property
+    def adjacency(self) -> NDArray[np.bool_]:
+        """Whether a bone joins two joints: joints x joints."""
+        matrix = np.zeros((len(self), len(self)), bool)
+        for a, b in self.bones:
+            matrix[a, b] = matrix[b, a] = a != b
+        return matrix
+
+    @functools.cached_property
+    def distances(self) -> NDArray[np.float64]:
+        """The number of bones from the centre to each joint; infinite where there is no path."""
+        distances = np.where(np.arange(len(self)) == self.centre, 0, np.inf)
+        for _ in self.joints:
+            distances = np.minimum(distances, np.where(self.adjacency, distances + 1, np.inf).min(1))
+        return distances
+
+    @functools.cached_property
+    def parents(self) -> NDArray[np.intp]:
+        """Each joint's neighbour on the way to the centre; the centre itself where there is none."""
+        nearer = self.adjacency & (self.distances < self.distances[:, None])
+        return np.where(nearer.any(1), nearer.argmax(1), self.centre)
+
+    @functools.cached_property
+    def mirrored(self) -> NDArray[np.intp]:
+        """The order of joints that swaps left and right."""
+        order = np.arange(len(self))
+        for left, right in self.pairs:
+            order[[left, right]] = right, left
+        return order
+
+    @staticmethod
+    def from_chains(name: str, joints: str, chains: str, centre: int) -> "Layout":
+        """Make a layout from names and chains such as ``"0-1-2 1-3"``.
+
+        Joints named ``left_x`` and ``right_x`` are paired.
+        """
+        names = tuple(joints.split())
+        bones = [bone for chain in chains.split() for bone in itertools.pairwise(map(int, chain.split("-")))]
+        pairs = [
+            (index, names.index(joint.replace("left_", "right_")))
+            for index, joint in enumerate(names)
+            if joint.startswith("left_")
+        ]
+        return Layout(name, names, tuple(bones), centre, tuple(pairs))

@@ -1,0 +1,71 @@
+"""Transforms, and the pipeline that applies them in order."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from actiontk.data.clips import Clip
+
+Rng = np.random.Generator | None
+
+
+class Transform(ABC):
+    """A step from a clip to a clip.
+
+    Attributes:
+        accepts: The type of clip that it works on.
+        fixed: It never uses ``rng`` and gives one clip, so its result can be cached.
+        per_frame: It treats all frames alike, whichever they are, so it may run before a sampler.
+        sampler: It only picks frames.
+    """
+
+    accepts: ClassVar[type[Clip]] = Clip
+    fixed: ClassVar[bool] = False
+    per_frame: ClassVar[bool] = False
+    sampler: ClassVar[bool] = False
+
+    @abstractmethod
+    def __call__(self, clip: Any, rng: Rng) -> Clip | list[Clip]:
+        """Transform a clip, without changing the one given.
+
+        In testing ``rng`` is None, and the result may be a list of views whose scores are averaged.
+        """
+
+
+class Pipeline:
+    """Transforms, divided into those that run once for a clip and those that run at every use."""
+
+    def __init__(self, transforms: Sequence[Transform]) -> None:
+        self.once: list[Transform] = []
+        self.each_time: list[Transform] = []
+        for transform in transforms:
+            can_lead = all(earlier.sampler and transform.per_frame for earlier in self.each_time)
+            (self.once if transform.fixed and can_lead else self.each_time).append(transform)
+
+    def prepare(self, clip: Clip) -> bytes:
+        """Run the fixed steps, and return what the cache stores."""
+        (prepared,) = _apply(self.once, clip, None)
+        return prepared.to_bytes()
+
+    def prepared(self, clip: Clip) -> Clip:
+        """Run the fixed steps. The result is exactly the clip that the cache would give."""
+        return clip.from_bytes(memoryview(self.prepare(clip)))
+
+    def views(self, prepared: Clip, rng: Rng) -> list[Clip]:
+        """Run the other steps."""
+        return _apply(self.each_time, prepared, rng)
+
+    def finish(self, prepared: Clip, rng: Rng) -> NDArray[Any]:
+        """Run the other steps, and stack the views."""
+        return np.stack([view.to_array() for view in self.views(prepared, rng)])
+
+
+def _apply(transforms: Sequence[Transform], clip: Clip, rng: Rng) -> list[Clip]:
+    views = [clip]
+    for transform in transforms:
+        results = [transform(view, rng) for view in views]
+        views = [view for result in results for view in (result if isinstance(result, list) else [result])]
+    return views

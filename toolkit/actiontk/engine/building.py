@@ -1,0 +1,85 @@
+"""Build a recogniser from a config, working out every shape with a dry run on the meta device."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from actiontk.data.clips import Clip
+from actiontk.data.layouts import Layout
+from actiontk.errors import ActionTKError, IncompatibleError, PluginError
+from actiontk.models.parts import Backbone, Head, MapShape
+from actiontk.models.recognizer import Recognizer
+from actiontk.registries import BACKBONES, HEADS
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """What the pipeline gives a model: one clip's array, and its layout if it is a skeleton."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    layout: Layout | None
+
+    @staticmethod
+    def of(clip: Clip) -> "InputSpec":
+        """Describe a clip that has been through a pipeline."""
+        array = clip.to_array()
+        return InputSpec(array.shape, array.dtype.name, getattr(clip, "layout", None))
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return plain values, for a checkpoint."""
+        return {"shape": list(self.shape), "dtype": self.dtype, "layout": self.layout and self.layout.json}
+
+    @staticmethod
+    def from_plain(values: Mapping[str, Any]) -> "InputSpec":
+        """Read what ``to_plain`` wrote."""
+        layout = Layout.from_json(values["layout"]) if values["layout"] else None
+        return InputSpec(tuple(values["shape"]), values["dtype"], layout)
+
+    def blank_batch(self, clips: int) -> torch.Tensor:
+        """Return zeros in the shape of a batch."""
+        return torch.zeros(clips, *self.shape, dtype=getattr(torch, self.dtype))
+
+    def __str__(self) -> str:
+        return "x".join(map(str, self.shape))
+
+
+def build_recognizer(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> Recognizer:
+    """Build the model that a config's ``model`` section describes."""
+    features = dry_run(model, spec, num_classes)
+    backbone, head = _backbone(model, spec), _head(model, features, num_classes)
+    return Recognizer(backbone, head, model.get("label_smoothing", 0.0))
+
+
+def dry_run(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> tuple[MapShape, ...]:
+    """Run the model without weights or arithmetic, and return the shapes of its feature maps."""
+    names = model["backbone"]["type"], model["cls_head"]["type"]
+    try:
+        with torch.device("meta"), torch.no_grad():
+            backbone = _backbone(model, spec).to("meta").eval()
+            maps = backbone(backbone.accepts.to_model(spec.blank_batch(2)))
+            if not isinstance(maps, tuple) or any(item.ndim != 2 + len(backbone.axes) for item in maps):
+                axes = " x ".join(("batch", "channels", *backbone.axes))
+                raise PluginError(f"{names[0]} must return a tuple of feature maps, each {axes}.")
+            features = tuple(MapShape(item.shape[1], tuple(item.shape[2:])) for item in maps)
+            logits = _head(model, features, num_classes).to("meta").eval()(maps)
+    except ActionTKError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise IncompatibleError(
+            f"{names[0]} with {names[1]} cannot take clips of shape {spec}: {cause}"
+        ) from error
+    if logits.shape != (2, num_classes):
+        raise PluginError(f"{names[1]} must return batch x classes, not {tuple(logits.shape)}.")
+    return features
+
+
+def _backbone(model: Mapping[str, Any], spec: InputSpec) -> Backbone:
+    return BACKBONES.build(model["backbone"], in_channels=spec.shape[-1], layout=spec.layout)
+
+
+def _head(model: Mapping[str, Any], features: tuple[MapShape, ...], num_classes: int) -> Head:
+    return HEADS.build(model["cls_head"], features=features, num_classes=num_classes)

@@ -1,0 +1,143 @@
+"""The checkpoint format: tensors and plain values only, so that loading never runs code."""
+
+import io
+import pickle
+import sys
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from actiontk.config.experiment import custom_imports
+from actiontk.config.literals import Config
+from actiontk.engine.building import InputSpec, build_recognizer
+from actiontk.errors import DataError, PluginError, some
+from actiontk.files import atomic_write
+from actiontk.models.recognizer import Recognizer
+from actiontk.plugins.discovery import OWN_DISTRIBUTION, discover
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What a checkpoint says about itself: enough to rebuild the model and its preprocessing."""
+
+    stream: str
+    config: Config
+    classes: list[str]
+    input: InputSpec
+
+    def build(self) -> Recognizer:
+        """Build the model, with fresh weights."""
+        return build_recognizer(self.config["model"], self.input, len(self.classes))
+
+    def to_meta(self) -> dict[str, Any]:
+        """Return plain values, with the versions and the plugins in use."""
+        model = self.config["model"]
+        used = [("backbone", model["backbone"]), ("head", model["cls_head"])]
+        used += [("transform", step) for step in self.config["test_pipeline"]]
+        entries = filter(None, (discover().find(kind, part["type"]) for kind, part in used))
+        return {
+            "stream": self.stream,
+            "config": self.config,
+            "classes": self.classes,
+            "input": self.input.to_plain(),
+            "versions": {name: version(name) for name in (OWN_DISTRIBUTION, "torch", "mmengine")},
+            "plugins": {e.distribution: e.version for e in entries if e.distribution != OWN_DISTRIBUTION},
+        }
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A checkpoint that has been read."""
+
+    path: Path
+    card: ModelCard
+    content: dict[str, Any]
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """The card's values, and the progress of training."""
+        return dict(self.content["meta"])
+
+    @staticmethod
+    def load(path: Path) -> "Checkpoint":
+        """Read a checkpoint, refusing any that holds more than data."""
+        try:
+            with path.open("rb") as file:
+                if not zipfile.is_zipfile(file):
+                    raise DataError(f"{path} is not a checkpoint, or is truncated.")
+            content = torch.load(path, map_location="cpu", weights_only=True)
+        except pickle.UnpicklingError as error:
+            raise DataError(
+                f"{path} is refused: it holds Python objects, and loading them could run code."
+            ) from error
+        except (OSError, RuntimeError, EOFError) as error:
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+            raise DataError(f"{path} cannot be read as a checkpoint: {cause}.") from error
+        match content:
+            case {"format_version": int(found)} if found > FORMAT_VERSION:
+                raise DataError(
+                    f"{path} was written by a newer actiontk (format {found}); upgrade to read it."
+                )
+            case {
+                "format_version": 1,
+                "state_dict": dict(),
+                "meta": {
+                    "stream": str(stream),
+                    "config": dict(config),
+                    "classes": list(classes),
+                    "input": dict(spec),
+                },
+            }:
+                return Checkpoint(
+                    path, ModelCard(stream, config, classes, InputSpec.from_plain(spec)), content
+                )
+        raise DataError(f"{path} is not an actiontk checkpoint.")
+
+    def require_plugins(self) -> None:
+        """Say what to install or import. A checkpoint never gets to import a module itself."""
+        installed = {entry.distribution for entry in discover().entries}
+        for distribution, used in self.meta["plugins"].items():
+            if distribution not in installed:
+                raise PluginError(
+                    f"{self.path} needs the plugin {distribution} (it was made with {used}). Install it."
+                )
+        for module in custom_imports(self.card.config):
+            if module not in sys.modules:
+                raise PluginError(
+                    f"{self.path} needs the module {module!r}. If you trust it, import it first:"
+                    " on the command line, with actiontk --import MODULE ..."
+                )
+
+    def load_into(self, model: nn.Module) -> None:
+        """Copy the weights into a model, strictly."""
+        stored, needed = self.content["state_dict"], model.state_dict()
+        shapes = [
+            {name: tuple(value.shape) for name, value in weights.items()} for weights in (stored, needed)
+        ]
+        if wrong := [name for name in shapes[1] | shapes[0] if shapes[0].get(name) != shapes[1].get(name)]:
+            raise DataError(
+                f"The weights in {self.path} do not fit this model: they differ in {some(wrong)}."
+            )
+        model.load_state_dict(stored)
+
+    def build(self) -> Recognizer:
+        """Build the model with these weights."""
+        model = self.card.build()
+        self.load_into(model)
+        return model
+
+
+def save_checkpoint(content: Mapping[str, Any], path: Path) -> None:
+    """Write a checkpoint atomically."""
+    buffer = io.BytesIO()  # Writing straight to a file, torch hides the cause of a failure.
+    torch.save({"format_version": FORMAT_VERSION, **content}, buffer)
+    with atomic_write(path) as file:
+        file.write(buffer.getbuffer())

@@ -1,0 +1,46 @@
+"""Choosing the device and the precision."""
+
+import ctypes
+import platform
+
+import torch
+
+from actiontk.errors import ConfigError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def select_device(name: str | None) -> torch.device:
+    """Return the device of that name; by default CUDA where there is one, else the CPU."""
+    if name in (None, "auto"):
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(str(name).lower())
+    except RuntimeError:
+        device = None
+    if device is None or device.type not in ("cpu", "cuda"):
+        raise ConfigError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
+    if device.type == "cpu":
+        _reuse_freed_memory()
+    elif (device.index or 0) >= torch.cuda.device_count():
+        raise ConfigError(
+            f"There is no device {name!r}: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs."
+        )
+    elif device.index is not None:
+        torch.cuda.set_device(device)
+    return device
+
+
+def uses_bf16(precision: str, device: torch.device) -> bool:
+    """Tell whether to autocast. ``auto`` does so on a GPU that has bf16 in hardware."""
+    if precision == "auto":
+        return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return precision == "bf16"
+
+
+def _reuse_freed_memory() -> None:
+    """Stop glibc from handing each large activation back to the kernel, to fault it in again a step later."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

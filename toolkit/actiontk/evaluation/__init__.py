@@ -1,0 +1,1 @@
+"""Scores, their metrics and their fusion."""

@@ -1,0 +1,1 @@
+"""What a backbone and a head are, and the recogniser that joins them."""
