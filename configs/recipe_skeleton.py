@@ -1,7 +1,10 @@
-"""What compose starts from for skeletons. It names no data set and no backbone."""
+"""What compose starts from for skeletons. It names no data set."""
 
 _base_ = ["_base_/adamw.py"]
-model = dict(cls_head=dict(type="AverageHead"))
+model = dict(
+    backbone=dict(type="STGCN", width=32, depths=(2, 1, 1), temporal_kernel=5),
+    cls_head=dict(type="AverageHead"),
+)
 train_pipeline = [
     dict(type="CenterSkeleton"),
     dict(type="UniformSample", frames=24, min_span=0.75),

@@ -11,6 +11,7 @@ from actiontk.data.frames import Frame as Frame
 from actiontk.data.layouts import Layout as Layout
 from actiontk.data.pipeline import Rng as Rng
 from actiontk.data.pipeline import Transform as Transform
+from actiontk.data.sources import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from actiontk.data.sources import FileSource as FileSource
 from actiontk.data.sources import Source as Source
 from actiontk.data.sources import VideoFile as VideoFile
@@ -40,5 +41,22 @@ from actiontk.registries import DATASETS as DATASETS
 from actiontk.registries import FUSIONS as FUSIONS
 from actiontk.registries import HEADS as HEADS
 from actiontk.registries import TRANSFORMS as TRANSFORMS
+from actiontk.inference.predictor import Prediction as Prediction
+from actiontk.inference.predictor import Predictor as Predictor
+from actiontk.inference.predictor import load as load
+from actiontk.inference.timeline import Segment as Segment
+from actiontk.inference.timeline import SlidingWindow as SlidingWindow
+from actiontk.conversion.onnx_export import export as export
+from actiontk.conversion.importing import import_checkpoint as import_checkpoint
+from actiontk.report.page import write_report as write_report
+from actiontk.engine.composing import compose as compose
+from actiontk.engine.checking import check as check
+from actiontk.data.sources import VideoSegment as VideoSegment
+from actiontk.data.sources import FrameFolder as FrameFolder
+from actiontk.data.sources import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from actiontk.data.limits import MAX_FRAMES as MAX_FRAMES
+from actiontk.data.limits import MAX_PEOPLE as MAX_PEOPLE
+from actiontk.benchmarking.measure import benchmark as benchmark
+from actiontk.errors import suggest as suggest
 
 __version__: str

@@ -1,9 +1,17 @@
 """The command line: a thin layer over the Python functions."""
 
-from actiontk.cli import catalogue, runs
+# Importing a module adds its commands to the group.
+from actiontk.cli import (  # noqa: F401
+    authoring,
+    benchmarking,
+    catalogue,
+    checking,
+    composing,
+    converting,
+    predicting,
+    reporting,
+    runs,
+)
 from actiontk.cli.app import main
-
-for command in (catalogue.list_, catalogue.info, runs.train, runs.test, runs.fuse):
-    main.add_command(command)
 
 __all__ = ["main"]

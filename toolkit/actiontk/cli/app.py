@@ -23,6 +23,7 @@ class Output:
 
     value: Any
     text: str
+    failed: bool = False  # Part of the work failed, so the exit status is 1.
 
 
 class Command(click.Command):
@@ -59,9 +60,17 @@ class Command(click.Command):
         except KeyboardInterrupt:
             ctx.exit(130)
         click.echo(json.dumps(output.value) if as_json else output.text)
+        if output.failed:
+            ctx.exit(1)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class Group(click.Group):
+    """A group whose commands are all of the kind above."""
+
+    command_class = Command
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(actiontk.__version__, prog_name="actiontk")
 @click.option("--debug", is_flag=True, help="Show the traceback of an error.")
 @click.option(
@@ -73,7 +82,8 @@ def main(ctx: click.Context, debug: bool, modules: Sequence[str]) -> None:
     # A scheduler's SIGTERM stops a run as tidily as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
-    # As with `python -m`, custom_imports finds modules in the current folder; but last, so that none shadows a library.
+    # As with `python -m`, custom_imports finds modules in the current folder.
+    # It goes last, so that none of them shadows a library.
     sys.path.append(os.getcwd())
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from actiontk.cli.app import Command, Output
+from actiontk.cli.app import Output, main
 from actiontk.cli.tables import table
 from actiontk.console import say
 from actiontk.errors import PluginError, suggest
@@ -15,7 +15,7 @@ from actiontk.plugins.discovery import KINDS, Entry, discover, source_file
 _SELECTIONS = {"models": describe.MODEL_KINDS} | {f"{kind}s": (kind,) for kind in KINDS}
 
 
-@click.command("list", cls=Command)
+@main.command("list")
 @click.argument("what", required=False, type=click.Choice([*_SELECTIONS, "plugins"], case_sensitive=False))
 def list_(what: str | None) -> Output:
     """List what is installed, and by whom."""
@@ -34,7 +34,7 @@ def list_(what: str | None) -> Output:
     return Output(rows, table(columns, [[row[column] for column in columns] for row in rows]))
 
 
-@click.command(cls=Command)
+@main.command
 @click.argument("name")
 def info(name: str) -> Output:
     """Show a component's description and options, or a packaged config."""

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import actiontk
-from actiontk.cli.app import Command, Output, cfg_options
+from actiontk.cli.app import Output, cfg_options, main
 from actiontk.cli.tables import per_class_table, results_table
 from actiontk.errors import RunError
 
@@ -18,7 +18,7 @@ device = click.option("--device", metavar="NAME", help="cpu, cuda or cuda:N.  [d
 per_class = click.option("--per-class", is_flag=True, help="Also print each class's figures.")
 
 
-@click.command(cls=Command)
+@main.command
 @click.argument("config")
 @click.option(
     "--work-dir", metavar="DIR", help="Where to save the run.  [default: a new folder in work_dirs]"
@@ -38,7 +38,7 @@ def train(config: str, per_class: bool, **options: Any) -> Output:
     return Output(result.metrics, _report(result.metrics, per_class, result.work_dir))
 
 
-@click.command(cls=Command)
+@main.command
 @click.argument("run")
 @click.option("--work-dir", metavar="DIR", help="A new folder in which to save the scores and metrics.")
 @data_root
@@ -53,7 +53,7 @@ def test(run: str, per_class: bool, **options: Any) -> Output:
     return Output(result.metrics, _report(result.metrics, per_class, result.work_dir))
 
 
-@click.command(cls=Command)
+@main.command
 @click.argument("scores", nargs=-1, required=True)
 @click.option(
     "--fusion", default="SoftmaxSum", show_default=True, metavar="NAME", help="The fusion strategy."

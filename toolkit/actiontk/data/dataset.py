@@ -4,11 +4,14 @@ from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from actiontk.data.clips import Clip
-from actiontk.data.sources import Source
+from actiontk.data.layouts import Layout
+from actiontk.data.sources import VIDEO_SUFFIXES, Source, VideoFile
 from actiontk.errors import ConfigError, DataError, some
 
 
@@ -82,3 +85,19 @@ class ActionDataset(ABC):
     @abstractmethod
     def splits(self, kinds: Collection[str]) -> Splits:
         """List the records, each with a source for every one of ``kinds``."""
+
+    @classmethod
+    def options_for(cls, path: Path) -> dict[str, Any] | None:
+        """Return the options with which this data set reads a folder or file given in place of a config.
+
+        None means that it does not read such a path.
+        """
+        return None
+
+    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
+        """Recognise a file, or a folder of frames, that a model trained on this data set is to label.
+
+        Returns the clip's name, which pairs the files of one recording, and its source; or None if ``path``
+        is not a clip. ``layout`` is the model's. By default only video files are recognised.
+        """
+        return (path.stem, VideoFile(path)) if path.suffix.lower() in VIDEO_SUFFIXES else None

@@ -8,6 +8,11 @@ from typing import ClassVar
 from actiontk.data.clips import Clip, Video
 from actiontk.data.video import FileFrames
 
+VIDEO_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in "3gp asf avi flv gif m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m".split()  # noqa: SIM905
+)
+
 
 class Source(ABC):
     """A clip that has not been read yet. Subclasses are frozen dataclasses."""

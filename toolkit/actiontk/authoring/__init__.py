@@ -1,0 +1,1 @@
+"""Tools for the authors of plugins, and for checking an installation."""

@@ -1,0 +1,1 @@
+"""Measuring the size and speed of models and loaders."""

@@ -1,0 +1,1 @@
+"""Checkpoints from other toolkits, and models for other runtimes."""

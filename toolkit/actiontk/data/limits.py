@@ -1,0 +1,5 @@
+"""The largest input that is read. Past a limit, a file is refused at once."""
+
+MAX_PIXELS = 8192 * 8192  # In a frame.
+MAX_FRAMES = 100_000  # In a clip that is classified whole. A timeline has no limit.
+MAX_PEOPLE = 200  # In a frame.
