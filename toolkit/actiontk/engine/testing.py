@@ -2,75 +2,21 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from actiontk.config.experiment import Experiment, flag_options
+from actiontk.config.experiment import flag_options
 from actiontk.data.dataset import Splits
 from actiontk.engine.blueprint import Blueprint
-from actiontk.engine.checkpoint import Checkpoint
 from actiontk.engine.device import select_device
 from actiontk.engine.feeding import check_sizes, list_splits, open_feeds, require_clips
 from actiontk.engine.results import Result, combine
+from actiontk.engine.run import Run
 from actiontk.engine.stream import score
-from actiontk.engine.workdir import StreamDir, WorkDir
-from actiontk.errors import DataError, IncompatibleError, RunError, some
+from actiontk.engine.workdir import WorkDir
+from actiontk.errors import IncompatibleError, RunError, some
 from actiontk.files import PathLike
-
-
-@dataclass(frozen=True)
-class Run:
-    """Trained streams, and the experiment that they make up."""
-
-    experiment: Experiment
-    checkpoints: dict[str, Checkpoint]
-
-    @staticmethod
-    def open(path: PathLike, stream: str | None = None) -> "Run":
-        """Read a work directory, one stream's folder or a checkpoint. None of them gets to run code."""
-        path = Path(path).expanduser()
-        if not path.exists():
-            raise DataError(f"There is no run or checkpoint at {path}.")
-        fusion = None
-        if path.is_file() or StreamDir(path).epochs():
-            only = Checkpoint.load(path if path.is_file() else StreamDir(path).final())
-            checkpoints = {only.card.stream: only}
-        else:
-            work_dir = WorkDir(path)
-            fusion = work_dir.read_config().get("fusion")
-            folders = work_dir.streams()
-            if stream in folders:
-                folders = {stream: folders[stream]}
-            if waiting := [name for name, folder in folders.items() if not folder.scores.exists()]:
-                raise RunError(
-                    f"{path} has not finished {some(waiting)}. Resume it, or give a checkpoint's path."
-                )
-            checkpoints = {name: Checkpoint.load(folder.final()) for name, folder in folders.items()}
-        for checkpoint in checkpoints.values():
-            checkpoint.require_plugins()
-        streams = {name: checkpoint.card.config for name, checkpoint in checkpoints.items()}
-        experiment = Experiment(path.stem, streams, None if stream else fusion)
-        if stream:
-            experiment.stream_name(stream)
-        return Run(experiment, checkpoints)
-
-    def with_options(self, options: Mapping[str, Any]) -> "Run":
-        """Apply overrides, such as another data set or more test views."""
-        experiment = self.experiment.with_options(options).completed()
-        checkpoints = {
-            name: replace(checkpoint, card=replace(checkpoint.card, config=experiment.streams[name]))
-            for name, checkpoint in self.checkpoints.items()
-        }
-        return Run(experiment, checkpoints)
-
-    @property
-    def validation_scores(self) -> dict[str, Path]:
-        """Where each stream's validation scores are, if it has any."""
-        return {
-            name: StreamDir(checkpoint.path.parent).val_scores
-            for name, checkpoint in self.checkpoints.items()
-        }
 
 
 def test(

@@ -40,6 +40,11 @@ class StreamDir:
         return self.path / "val_scores.npz"
 
     @property
+    def history(self) -> Path:
+        """A JSON list with each epoch's ``epoch``, ``loss``, ``lr``, ``seconds`` and, if validated, ``val_top1``."""
+        return self.path / "history.json"
+
+    @property
     def best(self) -> Path:
         """The checkpoint that did best in validation, if the config asks for one."""
         return self.path / "best.pth"

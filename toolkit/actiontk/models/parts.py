@@ -42,6 +42,12 @@ class Backbone(nn.Module):
         """
         return ()
 
+    def load_pretrained(self) -> None:
+        """Replace the fresh weights by pretrained ones, if the options ask for any.
+
+        It is called only when training starts from nothing, so a checkpoint never needs the original file.
+        """
+
 
 class Head(nn.Module):
     """Turns a backbone's feature maps into logits.
