@@ -1,5 +1,6 @@
 """Transforms of video. Random choices are made once a clip, and hold for all its frames."""
 
+import functools
 import math
 from typing import ClassVar
 
@@ -41,6 +42,8 @@ class Resize(VideoTransform):
 
     def __call__(self, clip: Video, rng: Rng) -> Video:
         """Return the resized clip."""
+        if reduced := getattr(clip.frames, "reduced", None):  # A decoder does most of the shrinking for less.
+            clip = Video(reduced(self._size))
         return clip.map(lambda frame: resize(frame, self._size(*frame.shape[:2])))
 
     def _size(self, height: int, width: int) -> tuple[int, int]:
@@ -125,9 +128,7 @@ class CropToForeground(VideoTransform):
 
     def __call__(self, clip: Video, rng: Rng) -> Video:
         """Return the cropped clip; the whole clip if it is all black."""
-        brightest = np.zeros(clip.frame_shape, np.uint8)
-        for frame in clip.frames:
-            np.maximum(brightest, frame, out=brightest)
+        brightest = functools.reduce(np.maximum, clip.frames)
         rows, columns, _ = np.nonzero(brightest > self.threshold)
         if not len(rows):
             return clip

@@ -1,12 +1,17 @@
 """Sequences of video frames that do their work only when a frame is asked for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from actiontk.data.limits import MAX_PIXELS
 from actiontk.data.opencv import cv2
+from actiontk.errors import DataError
 
 Frame = NDArray[np.uint8]  # height x width x RGB
 
@@ -44,6 +49,29 @@ class MappedFrames:
         return map(self._function, self._frames)
 
 
+class ImageFrames:
+    """Frames that are image files. As in a video file, all are scaled to the size of the first."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = paths
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def __getitem__(self, index: int) -> Frame:
+        frame, (height, width, _) = _read_image(self._paths[index]), self._first.shape
+        if frame.shape == self._first.shape:
+            return frame
+        return np.asarray(cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA))
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self[index] if index else self._first for index in range(len(self)))
+
+    @cached_property
+    def _first(self) -> Frame:
+        return _read_image(self._paths[0])
+
+
 class JpegFrames:
     """Frames stored as JPEG images, followed by their offsets and their count."""
 
@@ -71,3 +99,24 @@ class JpegFrames:
 
     def __iter__(self) -> Iterator[Frame]:
         return (self[index] for index in range(len(self)))
+
+
+def check_frame_size(path: Path, width: int, height: int) -> None:
+    """Refuse frames that are past the limit."""
+    if width * height > MAX_PIXELS:
+        raise DataError(f"{path} is {width}x{height}; the limit is {MAX_PIXELS:,} pixels.")
+
+
+def _read_image(path: Path) -> Frame:
+    try:
+        with Image.open(path) as header:  # OpenCV cannot tell a size without decoding.
+            check_frame_size(path, *header.size)
+        frame = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except Image.DecompressionBombError as error:
+        raise DataError(f"{path} is too large; the limit is {MAX_PIXELS:,} pixels.") from error
+    except OSError as error:
+        cause = error.strerror or "it is empty, truncated or another kind of file"
+        raise DataError(f"{path} cannot be read as an image: {cause}.") from error
+    if frame is None:
+        raise DataError(f"{path} cannot be read as an image: it is truncated or damaged.")
+    return np.asarray(frame)

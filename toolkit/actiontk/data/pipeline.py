@@ -60,7 +60,8 @@ class Pipeline:
 
     def finish(self, prepared: Clip, rng: Rng) -> NDArray[Any]:
         """Run the other steps, and stack the views."""
-        return np.stack([view.to_array() for view in self.views(prepared, rng)])
+        arrays = [view.to_array() for view in self.views(prepared, rng)]
+        return arrays[0][None] if len(arrays) == 1 else np.stack(arrays)  # Stacking would copy.
 
 
 def _apply(transforms: Sequence[Transform], clip: Clip, rng: Rng) -> list[Clip]:

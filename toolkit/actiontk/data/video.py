@@ -1,18 +1,31 @@
-"""Decoding video files with PyAV."""
+"""Decoding video files with PyAV. The frames, and their times, are those that ffmpeg shows."""
 
 import itertools
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
 from numpy.typing import NDArray
 
+from actiontk.data.display import Display, Sizing
+from actiontk.data.frames import Frame, check_frame_size
+from actiontk.data.limits import MAX_FRAMES
+from actiontk.data.truncation import missing_bytes
 from actiontk.errors import DataError
 from actiontk.files import PathLike
 
-MAX_PIXELS = 8192 * 8192
+Timed = tuple[float, av.VideoFrame]  # When a frame appears, in seconds from the file's start.
+
+_ROUNDING = 0.001  # Users and Matroska files round times to milliseconds.
+_DEFAULT_RATE = 25  # ffmpeg's, for a stream that states none.
+# In these a frame has the same time whether it is reached by seeking or by decoding from the start.
+_SEEKABLE = frozenset({"mov", "matroska", "avi"})
 
 
 def read_video(path: PathLike, indices: Sequence[int] | None = None) -> NDArray[np.uint8]:
@@ -20,75 +33,190 @@ def read_video(path: PathLike, indices: Sequence[int] | None = None) -> NDArray[
 
     ``indices`` picks frames, counted from 0, in any order and with repeats.
     """
-    if indices is None:
-        return np.stack(list(FileFrames(Path(path))))
-    order = [int(index) for index in indices]
-    if not order or min(order) < 0:
-        raise DataError(f"{path}: ask for at least one frame, counting from 0.")
-    wanted, frames, count = set(order), {}, 0
-    with closing(_decode(Path(path))) as decoded:
-        for count, (frame, size) in enumerate(itertools.islice(decoded, max(order) + 1), 1):
-            if count - 1 in wanted:
-                frames[count - 1] = _to_rgb(frame, size)
-    if count <= max(order):
-        raise DataError(f"{path} has {count} frames, so there is no frame {max(order)}.")
-    return np.stack([frames[index] for index in order])
+    frames = FileFrames(Path(path))
+    return np.stack(list(iter(frames)) if indices is None else frames.pick([int(index) for index in indices]))
 
 
+@dataclass(frozen=True)
 class FileFrames:
-    """The frames ``start:stop`` of a file, decoded as they are iterated.
+    """Frames of a file, decoded as they are iterated: those within ``seconds``, and of those ``start:stop``.
 
-    Frames are counted by decoding: headers are often wrong, and seeking is inexact.
+    Frames are counted by decoding, since headers are often wrong.
     """
 
-    def __init__(self, path: Path, start: int = 0, stop: int | None = None) -> None:
-        self._path, self._start, self._stop = path, start, stop
+    path: Path
+    start: int = 0
+    stop: int | None = None
+    seconds: tuple[float, float] = (-math.inf, math.inf)
+    needed: Sizing | None = None
 
     def __len__(self) -> int:
-        return sum(1 for _ in self._frames())
+        return sum(1 for _ in self._decode(MAX_FRAMES))
 
-    def __getitem__(self, index: int) -> NDArray[np.uint8]:
-        return np.asarray(read_video(self._path, [self._start + index])[0])
+    def __getitem__(self, index: int) -> Frame:
+        return self.pick([index])[0]
 
-    def __iter__(self) -> Iterator[NDArray[np.uint8]]:
-        return itertools.starmap(_to_rgb, self._frames())
+    def __iter__(self) -> Iterator[Frame]:
+        return (display(frame) for _, frame, display in self._decode(MAX_FRAMES))
 
-    def _frames(self) -> Iterator[tuple[av.VideoFrame, tuple[int, int]]]:
-        count = 0
-        with closing(_decode(self._path)) as decoded:
-            for count, frame in enumerate(itertools.islice(decoded, self._stop), 1):
-                if count > self._start:
-                    yield frame
-        if count <= self._start:
-            raise DataError(f"{self._path} has {count} frames, so there is no frame {self._start}.")
+    def reduced(self, needed: Sizing) -> "FileFrames":
+        """Return these frames in the same shape, at whatever size is quickest and no smaller than needed."""
+        return replace(self, needed=needed)
+
+    def timed(self) -> Iterator[tuple[float, Frame]]:
+        """Yield each frame with its time in seconds, however many there are."""
+        return ((time, display(frame)) for time, frame, display in self._decode())
+
+    def pick(self, indices: Sequence[int]) -> list[Frame]:
+        """Return frames in any order, in one pass that ends at the last of them."""
+        if not indices or min(indices) < 0:
+            raise DataError(f"{self.path}: ask for at least one frame, counting from 0.")
+        wanted, last, frames = set(indices), max(indices), {}
+        with closing(self._decode()) as decoded:
+            for index, (_, frame, display) in enumerate(decoded):
+                if index in wanted:
+                    frames[index] = display(frame)
+                if index == last:
+                    return [frames[index] for index in indices]
+        raise DataError(f"{self.path} has {index + 1} frames, so there is no frame {last}.")
+
+    def _decode(self, limit: float = math.inf) -> Generator[tuple[float, av.VideoFrame, Display], None, None]:
+        begin, end = (time - _ROUNDING for time in self.seconds)
+        with _opened(self.path) as decoder:
+            if self.stop is None and decoder.has_more_than(limit + self.start, begin, end):
+                raise self._too_long()
+            first, frames = decoder.frames_from(begin)
+            display, count, time = Display(first, self.needed), 0, 0.0
+            for time, frame in frames:
+                if time >= end:
+                    break
+                count += time >= begin
+                if count - self.start > limit:
+                    raise self._too_long()
+                if count > self.start:
+                    yield time, frame, display
+                if count == self.stop:
+                    break
+        if not count:
+            cause = f"its last is at {time:g} s" if time < begin else f"the next is at {time:g} s"
+            raise DataError(f"{self.path} has no frame in the segment from {self.seconds[0]:g} s: {cause}.")
+        if count <= self.start:
+            raise DataError(f"{self.path} has {count} frames, so there is no frame {self.start}.")
+
+    def _too_long(self) -> DataError:
+        return DataError(
+            f"{self.path} has over {MAX_FRAMES:,} frames, the limit for a clip."
+            " Cut it into segments, or use predict --timeline."
+        )
 
 
-def _decode(path: Path) -> Generator[tuple[av.VideoFrame, tuple[int, int]], None, None]:
-    """Yield each frame with the first one's width and height, which a stream may later change."""
+@contextmanager
+def _opened(path: Path) -> Iterator["_Decoder"]:
     try:
         if path.stat().st_size == 0:
             raise DataError(f"{path} is empty.")
+        if missing := missing_bytes(path):
+            raise DataError(f"{path} is truncated: at least {missing:,} bytes are missing from its end.")
         # An absolute path is never taken for a URL, and a playlist cannot reach the network.
         options = {"protocol_whitelist": "file"}
         with av.open(str(path.absolute()), metadata_errors="ignore", options=options) as container:
-            if not container.streams.video:
-                raise DataError(f"{path} has no video stream.")
-            stream = container.streams.video[0]
-            if stream.codec_context is None:
-                raise DataError(f"{path} uses a video codec that cannot be decoded.")
-            if stream.width * stream.height > MAX_PIXELS:
-                raise DataError(
-                    f"{path} is {stream.width}x{stream.height}; the limit is {MAX_PIXELS:,} pixels."
-                )
-            stream.codec_context.thread_count = 1  # A threaded decode can hang when it is left early.
-            size = None
-            for frame in container.decode(stream):
-                size = size or (frame.width, frame.height)
-                yield frame, size
+            yield _Decoder(path, container)
+    except (av.InvalidDataError, av.EOFError) as error:
+        raise DataError(f"{path} is truncated or damaged, or is not a video.") from error
     except (av.FFmpegError, OSError) as error:
         raise DataError(f"{path} cannot be read as video: {error.strerror}.") from error
 
 
-def _to_rgb(frame: av.VideoFrame, size: tuple[int, int]) -> NDArray[np.uint8]:
-    pixels = frame.to_ndarray(format="rgb24", width=size[0], height=size[1])
-    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)), np.uint8)
+class _Decoder:
+    """The video stream that ffmpeg would choose from an open file."""
+
+    def __init__(self, path: Path, container: InputContainer) -> None:
+        self._path, self._container = path, container
+        streams = [
+            item for item in container.streams.video if not item.disposition & Disposition.attached_pic
+        ]
+        if not streams:
+            raise DataError(f"{path} has no video stream{', only audio' if container.streams.audio else ''}.")
+        if not (streams := [item for item in streams if item.codec_context is not None]):
+            raise DataError(f"{path} uses a video codec that cannot be decoded.")
+        self._stream = max(
+            streams, key=lambda item: (bool(item.disposition & Disposition.default), item.width * item.height)
+        )
+        check_frame_size(path, self._stream.width, self._stream.height)
+        self._stream.codec_context.thread_count = 1  # A threaded decode can hang when it is left early.
+        self._format = container.format.name.partition(",")[0]
+        self._tick = self._stream.time_base or 0
+        self._origin = (container.start_time or 0) / av.time_base
+        self._period = float(1 / (self._stream.guessed_rate or _DEFAULT_RATE))
+
+    def has_more_than(self, count: float, begin: float, end: float) -> bool:
+        """Tell, without decoding, whether both the header and the packets put more frames between two times."""
+        duration = (self._container.duration or 0) / av.time_base
+        if (min(end, duration) - max(begin, 0)) / self._period <= count:
+            return False
+        with _opened(self._path) as again:
+            stamps = (packet.dts for packet in again._packets() if packet.dts is not None)
+            within = (1 for stamp in stamps if begin <= self._seconds(stamp) < end)
+            return sum(itertools.islice(within, int(count) + 1)) > count
+
+    def frames_from(self, begin: float) -> tuple[av.VideoFrame, Iterator[Timed]]:
+        """Return the file's first frame, and its frames from ``begin`` or earlier."""
+        frames = self._frames()
+        if (first := next(frames, None)) is None:
+            raise DataError(f"{self._path} has no frames.")
+        if begin <= first[0] or begin == math.inf or self._format not in _SEEKABLE:
+            return first[1], itertools.chain([first], frames)
+        return first[1], self._seek(begin)
+
+    def _seek(self, begin: float) -> Iterator[Timed]:
+        """Decode from a key frame at or before ``begin``. A seek can land late, so check, and go further back."""
+        for margin in (0, 1, 30):
+            try:
+                target = int((begin - margin + self._origin) / self._tick)
+                self._container.seek(target, stream=self._stream)
+                frames = self._frames()
+                landed = next(frames, None)
+            except (av.FFmpegError, OverflowError, DataError):
+                continue
+            if landed and landed[1].key_frame and self._stamp(landed[1]) is not None and landed[0] <= begin:
+                yield landed
+                yield from frames
+                return
+        with _opened(self._path) as again:
+            yield from again._frames()
+
+    def _frames(self) -> Iterator[Timed]:
+        """Give each frame its time. Where timestamps are missing or start again, time runs on."""
+        shift, previous = 0.0, None
+        for frame in self._pictures():
+            expected = 0.0 if previous is None else previous + self._period
+            stamp = self._stamp(frame)
+            time = expected if stamp is None else self._seconds(stamp) + shift
+            if previous is not None and time < previous:
+                shift += 0 if self._format in _SEEKABLE else expected - time
+                time = previous if self._format in _SEEKABLE else expected
+            previous = time
+            yield time, frame
+
+    def _pictures(self) -> Iterator[av.VideoFrame]:
+        """Go on past a damaged packet, as ffmpeg does, unless most are damaged."""
+        good = bad = 0
+        for packet in itertools.chain(self._packets(), [None]):  # None drains the decoder.
+            try:
+                frames = self._stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                bad += 1
+            else:
+                good += len(frames)
+                yield from frames
+        if bad > good:
+            raise DataError(f"{self._path} is damaged: {bad:,} of {bad + good:,} frames cannot be decoded.")
+
+    def _packets(self) -> Iterable[av.Packet]:
+        return (packet for packet in self._container.demux(self._stream) if packet.size)
+
+    def _stamp(self, frame: av.VideoFrame) -> int | None:
+        return frame.dts if self._format in ("avi", "asf") else frame.pts  # These two store no display times.
+
+    def _seconds(self, stamp: int) -> float:
+        return float(stamp * self._tick) - self._origin
