@@ -70,8 +70,7 @@ class Transition(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Pool before the convolution: both are linear, so the result is the same for less work."""
-        pooled = average_pool(self.relu(self.norm(x)), self.pool)
-        result: torch.Tensor = self.conv(pooled.contiguous(memory_format=torch.channels_last_3d))
+        result: torch.Tensor = self.conv(average_pool(self.relu(self.norm(x)), self.pool))
         return result
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 from torch import nn
-from torch.nn import functional
 
 from actiontk import Layout
+from actiontk_zoo.layers.temporal import TemporalConv
 
 
 def spatial_partitions(layout: Layout) -> torch.Tensor:
@@ -21,7 +21,9 @@ def spatial_partitions(layout: Layout) -> torch.Tensor:
 
 
 class GraphConv(nn.Module):
-    """``sum over k of (W_k x + b_k)(A_k * M_k)``, where ``M`` is a learned importance of each edge.
+    """``sum over k of (W_k x + b_k)(A_k * M_k)`` with learned edge weights ``M``, then normalisation.
+
+    With ``free``, ``M`` starts as the graph and stands alone, so it can grow edges that are not bones.
 
     Neighbours are gathered first, by one matrix product, and then mixed by one 1x1 convolution. Both read
     and write channels-last memory, so nothing is transposed.
@@ -29,20 +31,24 @@ class GraphConv(nn.Module):
 
     partitions: torch.Tensor
 
-    def __init__(self, in_channels: int, out_channels: int, partitions: torch.Tensor) -> None:
+    def __init__(
+        self, in_channels: int, out_channels: int, partitions: torch.Tensor, free: bool = False
+    ) -> None:
         super().__init__()
-        self.register_buffer("partitions", partitions.clone())
-        self.importance = nn.Parameter(torch.ones_like(partitions))
-        self.mix = nn.Conv2d(len(partitions) * in_channels, out_channels, 1, bias=False)
+        self.register_buffer("partitions", torch.ones_like(partitions) if free else partitions.clone())
+        self.edges = nn.Parameter(partitions.clone() if free else torch.ones_like(partitions))
+        self.mix = TemporalConv(len(partitions) * in_channels, out_channels)
         self.bias = nn.Parameter(torch.zeros(len(partitions), out_channels))
+        self.norm = nn.BatchNorm2d(out_channels)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Map bodies x channels x time x joints to the same with other channels."""
         bodies, channels, frames, joints = x.shape
-        graph = self.partitions * self.importance  # subsets x source x target
+        graph = self.partitions * self.edges  # subsets x source x target
         gather = graph.permute(2, 0, 1).flatten(0, 1).to(x.dtype)  # (target subsets) x source
         poses = x.permute(0, 2, 3, 1).reshape(-1, joints, channels)
         gathered = torch.bmm(gather.expand(poses.shape[0], -1, -1), poses)
         gathered = gathered.view(bodies, frames, joints, -1).permute(0, 3, 1, 2)
-        bias = self.bias.T @ graph.sum(1)  # channels x joints
-        return functional.conv2d(gathered, self.mix.weight).add_(bias.T.contiguous().T[:, None])
+        bias = graph.sum(1).T @ self.bias  # joints x channels
+        result: torch.Tensor = self.norm(self.mix(gathered).add_(bias.T[:, None]))
+        return result

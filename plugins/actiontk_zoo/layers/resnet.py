@@ -1,12 +1,23 @@
-"""The stem and the stages of a ResNet for video. No layer changes the number of frames."""
+"""A ResNet for video. No layer changes the number of frames."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-from actiontk_zoo.layers.video import ConvNorm, per_frame
+from actiontk_zoo.layers.video import per_frame, video_conv_norm
 
 BLOCKS_PER_STAGE = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}
+
+
+def temporal_shift(x: torch.Tensor) -> torch.Tensor:
+    """Take an eighth of the channels from the next frame, and an eighth from the last (Lin et al. 2019)."""
+    eighth = x.shape[1] // 8
+    early, late, rest = x.movedim(1, -1).split([eighth, eighth, x.shape[1] - 2 * eighth], dim=-1)
+    blank = torch.zeros_like(early[:, :1])
+    shifted = torch.cat([early[:, 1:], blank], dim=1), torch.cat([blank, late[:, :-1]], dim=1)
+    return torch.cat([*shifted, rest], dim=-1).movedim(-1, 1)
 
 
 class Stem(nn.Module):
@@ -15,7 +26,7 @@ class Stem(nn.Module):
     def __init__(self, in_channels: int, width: int, span: int, stride: int) -> None:
         super().__init__()
         side = 7 if stride == 4 else 3
-        self.conv = ConvNorm(in_channels, width, (span, side, side), stride=2)
+        self.conv = video_conv_norm(in_channels, width, (span, side, side), stride=2)
         self.pools = stride == 4
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -29,39 +40,62 @@ class Stem(nn.Module):
 class ResidualBlock(nn.Module):
     """A basic or a bottleneck block, whose first convolution spans ``span`` frames."""
 
-    def __init__(self, in_channels: int, width: int, span: int, stride: int, bottleneck: bool) -> None:
+    def __init__(
+        self, in_channels: int, width: int, span: int, stride: int, bottleneck: bool, shift: bool
+    ) -> None:
         super().__init__()
         self.out_channels = 4 * width if bottleneck else width
         if bottleneck:
             convs = [
-                ConvNorm(in_channels, width, (span, 1, 1)),
-                ConvNorm(width, width, (1, 3, 3), stride),
-                ConvNorm(width, self.out_channels, (1, 1, 1)),
+                video_conv_norm(in_channels, width, (span, 1, 1)),
+                video_conv_norm(width, width, (1, 3, 3), stride),
+                video_conv_norm(width, self.out_channels, (1, 1, 1)),
             ]
         else:
-            convs = [ConvNorm(in_channels, width, (span, 3, 3), stride), ConvNorm(width, width, (1, 3, 3))]
+            convs = [
+                video_conv_norm(in_channels, width, (span, 3, 3), stride),
+                video_conv_norm(width, width, (1, 3, 3)),
+            ]
         nn.init.zeros_(convs[-1].norm.weight)  # Each block starts as its shortcut.
         self.convs = nn.ModuleList(convs)
-        same = stride == 1 and in_channels == self.out_channels
-        self.shortcut = nn.Identity() if same else ConvNorm(in_channels, self.out_channels, (1, 1, 1), stride)
+        self.shift = shift
+        self.shortcut: nn.Module = nn.Identity()
+        if stride != 1 or in_channels != self.out_channels:
+            self.shortcut = video_conv_norm(in_channels, self.out_channels, (1, 1, 1), stride)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Return ``relu(convs(x) + shortcut(x))``."""
         *inner, last = self.convs
-        y = x
+        y = temporal_shift(x) if self.shift else x
         for conv in inner:
             y = functional.relu_(conv(y))
         return functional.relu_(last(y).add_(self.shortcut(x)))
 
 
-class Stage(nn.Sequential):
-    """Stage ``index`` (from 0) of a ResNet whose stem is ``width`` wide. All but the first halve the frames' size."""
+class ResNet(nn.Sequential):
+    """A stem, then a stage for each item of ``lateral``: the channels that another pathway adds to its input.
 
-    def __init__(self, in_channels: int, width: int, depth: int, index: int, span: int) -> None:
-        super().__init__()
-        for position in range(BLOCKS_PER_STAGE[depth][index]):
-            stride = 2 if index > 0 and position == 0 else 1
-            block = ResidualBlock(in_channels, width * 2**index, span, stride, bottleneck=depth >= 50)
-            self.append(block)
-            in_channels = block.out_channels
-        self.out_channels = in_channels
+    ``spans`` gives the frames that a convolution spans, in the stem and in each stage.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        width: int,
+        depth: int,
+        spans: Sequence[int],
+        lateral: Sequence[int],
+        stem_stride: int = 4,
+        shift: bool = False,
+    ) -> None:
+        super().__init__(Stem(in_channels, width, spans[0], stem_stride))
+        self.channels = [width]  # after the stem and each stage
+        for index, extra in enumerate(lateral):
+            stage, channels = nn.Sequential(), self.channels[-1] + extra
+            for position in range(BLOCKS_PER_STAGE[depth][index]):
+                stride = 2 if index > 0 and position == 0 else 1
+                block = ResidualBlock(channels, width << index, spans[index + 1], stride, depth >= 50, shift)
+                stage.append(block)
+                channels = block.out_channels
+            self.append(stage)
+            self.channels.append(channels)

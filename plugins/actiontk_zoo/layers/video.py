@@ -6,6 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from actiontk_zoo.layers.conv import Conv, ConvNorm, conv2d
+
 Triple = tuple[int, int, int]
 
 
@@ -15,14 +17,23 @@ def per_frame(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor)
     return function(frames).movedim(1, -1).unflatten(0, (-1, x.shape[2])).movedim(-1, 1)
 
 
+def per_pixel(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor) -> torch.Tensor:
+    """Apply a 2D operation to a video as batch x channels x time x pixels."""
+    pixels = x.movedim(1, -1).flatten(2, 3).movedim(-1, 1)
+    return function(pixels).movedim(1, -1).unflatten(2, x.shape[3:]).movedim(-1, 1)
+
+
 def average_pool(x: torch.Tensor, kernel: Triple) -> torch.Tensor:
     """Average windows that do not overlap. The last window of an axis may be short, so nothing is cut off."""
-    window = [min(side, size) for side, size in zip(kernel, x.shape[2:], strict=True)]
-    return functional.avg_pool3d(x, window, ceil_mode=True)
+    # Two 2D poolings keep channels-last memory, and the 3D one does not.
+    x = per_frame(lambda frames: functional.avg_pool2d(frames, kernel[1:], ceil_mode=True), x)
+    if kernel[0] == 1:
+        return x
+    return per_pixel(lambda pixels: functional.avg_pool2d(pixels, (kernel[0], 1), ceil_mode=True), x)
 
 
-class VideoConv(nn.Conv3d):
-    """A 3D convolution without bias that keeps the size, apart from its stride.
+class VideoConv(Conv):
+    """A 3D convolution that keeps the size, apart from its stride.
 
     A CPU runs 2D convolutions faster than 3D ones, so there it takes a 2D form where one exists.
     """
@@ -30,40 +41,28 @@ class VideoConv(nn.Conv3d):
     def __init__(
         self, in_channels: int, out_channels: int, kernel: Triple, stride: Triple = (1, 1, 1)
     ) -> None:
-        padding = (kernel[0] // 2, kernel[1] // 2, kernel[2] // 2)
-        super().__init__(in_channels, out_channels, kernel, stride, padding, bias=False)
-        nn.init.kaiming_normal_(self.weight, mode="fan_out", nonlinearity="relu")
+        super().__init__(in_channels, out_channels, kernel)
+        self.kernel, self.stride = kernel, stride
 
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
+    def convolve(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
         """Convolve batch x channels x time x height x width."""
         if x.device.type == "cpu":
-            if self.kernel_size[1:] == self.stride[1:] == (1, 1):
-                return self._over_time(x)
-            if self.stride[0] == 1 and (self.kernel_size[0] == 1 or self.in_channels <= 3):
-                return self._over_space(x)
-        return super().forward(x)
+            if self.stride[0] == 1 and (self.kernel[0] == 1 or x.shape[1] <= 3):
+                return self._over_space(x, weight, bias)
+            if self.kernel[1:] == self.stride[1:] == (1, 1):
+                return per_pixel(lambda y: conv2d(y, weight.squeeze(-1), bias, (self.stride[0], 1)), x)
+        return functional.conv3d(x, weight, bias, self.stride, [side // 2 for side in self.kernel])
 
-    def _over_time(self, x: torch.Tensor) -> torch.Tensor:
-        pixels = x.movedim(1, -1).flatten(2, 3).movedim(-1, 1)  # batch x channels x time x pixels
-        y = functional.conv2d(
-            pixels, self.weight[..., 0], None, (self.stride[0], 1), (self.kernel_size[0] // 2, 0)
-        )
-        return y.movedim(1, -1).unflatten(2, x.shape[3:]).movedim(-1, 1)
-
-    def _over_space(self, x: torch.Tensor) -> torch.Tensor:
-        span, frames = self.kernel_size[0], x.shape[2]
+    def _over_space(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+        span, frames = self.kernel[0], x.shape[2]
         if span > 1:  # Neighbouring frames become channels. That pays only while there are few of them.
             padded = functional.pad(x.movedim(1, -1), (0, 0, 0, 0, 0, 0, span // 2, span // 2))
             x = torch.cat([padded[:, start : start + frames] for start in range(span)], -1).movedim(-1, 1)
-        weight = self.weight.transpose(1, 2).flatten(1, 2)
-        padding = [side // 2 for side in self.kernel_size[1:]]
-        return per_frame(lambda images: functional.conv2d(images, weight, None, self.stride[1:], padding), x)
+        flat = weight.transpose(1, 2).flatten(1, 2)
+        return per_frame(lambda images: conv2d(images, flat, bias, self.stride[1:]), x)
 
 
-class ConvNorm(nn.Sequential):
-    """A convolution and batch normalisation."""
-
-    def __init__(self, in_channels: int, out_channels: int, kernel: Triple, stride: int = 1) -> None:
-        super().__init__()
-        self.conv = VideoConv(in_channels, out_channels, kernel, (1, stride, stride))
-        self.norm = nn.BatchNorm3d(out_channels)
+def video_conv_norm(in_channels: int, out_channels: int, kernel: Triple, stride: int = 1) -> ConvNorm:
+    """Return a convolution with a stride in space, and batch normalisation."""
+    conv = VideoConv(in_channels, out_channels, kernel, (1, stride, stride))
+    return ConvNorm(conv, nn.BatchNorm3d(out_channels))

@@ -1,0 +1,66 @@
+"""Convolution on channels-last memory, with batch normalisation folded into it at inference."""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+Pair = tuple[int, int]
+
+
+def conv2d(
+    x: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None = None,
+    stride: Pair = (1, 1),
+    dilation: int = 1,
+) -> torch.Tensor:
+    """Convolve, keeping the size apart from the stride. ``dilation`` applies to the first axis."""
+    padding = weight.shape[2] // 2 * dilation, weight.shape[3] // 2
+    if x.device.type == "cpu" and weight.shape[2:] == (1, 1) and torch.get_num_threads() == 1:
+        dilation = 2  # No effect on a 1x1 kernel, but torch then picks oneDNN, which is twice as fast.
+    return functional.conv2d(x, weight, bias, stride, padding, (dilation, 1))
+
+
+def inferring(module: nn.Module) -> bool:
+    """Tell whether a module's statistics are fixed and nothing needs a gradient."""
+    return not (module.training or torch.is_grad_enabled())
+
+
+class Conv(nn.Module):
+    """A convolution without bias. A subclass says how its weights are applied."""
+
+    def __init__(self, in_channels: int, out_channels: int, kernel: tuple[int, ...]) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(out_channels, *kernel, in_channels).movedim(-1, 1))
+        nn.init.kaiming_normal_(self.weight, mode="fan_out", nonlinearity="relu")
+
+    def convolve(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+        """Convolve with the given weights."""
+        raise NotImplementedError
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Convolve with the layer's own weights."""
+        return self.convolve(x, self.weight, None)
+
+    def extra_repr(self) -> str:
+        """Show the weights' shape."""
+        return "x".join(map(str, self.weight.shape))
+
+
+class ConvNorm(nn.Module):
+    """A convolution and batch normalisation."""
+
+    def __init__(self, conv: Conv, norm: nn.BatchNorm2d | nn.BatchNorm3d) -> None:
+        super().__init__()
+        self.conv, self.norm = conv, norm
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """At inference, scale the weights instead of the output, where they are the smaller of the two."""
+        norm, weight = self.norm, self.conv.weight
+        if inferring(norm) and not torch.compiler.is_compiling() and weight[0].numel() < x[:, 0].numel():
+            assert norm.running_mean is not None and norm.running_var is not None
+            scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+            scaled = weight * scale.view(-1, *[1] * (weight.ndim - 1))
+            return self.conv.convolve(x, scaled, norm.bias - norm.running_mean * scale)
+        result: torch.Tensor = norm(self.conv(x))
+        return result
