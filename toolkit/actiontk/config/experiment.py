@@ -3,13 +3,15 @@
 import importlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from actiontk.config.literals import Config, plain
+from actiontk.config.locating import locate
+from actiontk.config.merging import merge
 from actiontk.config.overrides import override
-from actiontk.config.reading import locate, merge, read_dict, read_file
+from actiontk.config.reading import read_dict, read_file, shared_keys
 from actiontk.config.schema import (
     CONFIG_KEYS,
     DEFAULTS,
@@ -37,24 +39,24 @@ class Experiment:
 
     @staticmethod
     def from_config(name: str, config: Config) -> "Experiment":
-        """Divide a config into streams. Keys beside ``streams`` reach each of them."""
+        """Divide a config that has been read into streams. Each takes the shared keys that it lacks."""
         check_keys(config, CONFIG_KEYS)
-        shared = {key: value for key, value in config.items() if key not in EXPERIMENT_KEYS}
-        if "streams" not in config:
-            return Experiment(name, {_UNNAMED: shared}, config.get("fusion"), config.get("work_dir"))
-        if not config["streams"]:
+        streams = config.get("streams", {_UNNAMED: {}})
+        if not streams:
             raise ConfigError("The config's streams are empty.")
-        streams = {}
-        for stream_name, stream in config["streams"].items():
-            if not re.fullmatch(r"\w[\w-]*", str(stream_name)):
+        for stream_name, stream in config.get("streams", {}).items():
+            if not (isinstance(stream_name, str) and re.fullmatch(r"\w[\w-]*", stream_name)):
                 raise ConfigError(f"A stream's name is letters, digits, - and _, not {stream_name!r}.")
             if not isinstance(stream, dict) or "streams" in stream:
                 raise ConfigError(f"The stream {stream_name!r} must be a single-stream config.")
-            replaced = {"work_dir", "dataset"} if "type" in shared.get("dataset", {}) else {"work_dir"}
-            streams[stream_name] = override(
-                {key: stream[key] for key in stream if key not in replaced}, shared
-            )
+            check_keys(stream, STREAM_KEYS, f"streams.{stream_name}.")
+        streams = {key: shared_keys(config) | stream for key, stream in streams.items()}
         return Experiment(name, streams, config.get("fusion"), config.get("work_dir"))
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it was read from a config without ``streams``, and is not completed yet."""
+        return _UNNAMED in self.streams
 
     def to_config(self) -> Config:
         """Return the whole experiment as one config, with nothing inherited."""
@@ -71,21 +73,21 @@ class Experiment:
         """Apply overrides. One reaches every stream, unless it starts with ``streams.NAME.``."""
         shared, general = {}, {}
         specific: dict[str, dict[str, Any]] = {name: {} for name in self.streams}
-        for key, value in options.items():
-            match key.split(".", 2):
+        for typed, value in options.items():
+            match (key := typed.strip()).split(".", 2):
                 case ["streams", name, rest]:
                     specific[self.stream_name(name)][rest] = value
                 case ["streams", *_]:
                     raise ConfigError(f"Cannot set {key}: write streams.NAME.KEY=VALUE.")
                 case [section, *_] if section in EXPERIMENT_KEYS:
                     general[key] = value
-                case _:
+                case [section, *_] if section in STREAM_KEYS:
                     shared[key] = value
+                case _:
+                    raise ConfigError(f"Unknown config key {key!r}. {_nearest_key(key, self.streams)}")
         streams = {name: override(stream, shared | specific[name]) for name, stream in self.streams.items()}
         rest_of_config = override({"fusion": self.fusion, "work_dir": self.work_dir}, general)
-        check_keys(
-            {key: value for key, value in rest_of_config.items() if value is not None}, EXPERIMENT_KEYS
-        )
+        check_keys({key: value for key, value in rest_of_config.items() if value is not None}, CONFIG_KEYS)
         return replace(self, streams=streams, **rest_of_config)
 
     def stream_name(self, name: str) -> str:
@@ -95,6 +97,14 @@ class Experiment:
                 f"The config has no stream {name!r}. {suggest(name, filter(None, self.streams))}"
             )
         return name
+
+    def imported(self) -> "Experiment":
+        """Import each stream's ``custom_imports``, for the components that they register."""
+        for stream in self.streams.values():
+            check_keys(stream, STREAM_KEYS)
+            for module in custom_imports(stream):
+                import_module(module)
+        return self
 
     def completed(self) -> "Experiment":
         """Fill in defaults, check every key, and make the data root independent of the current folder."""
@@ -120,17 +130,16 @@ def read_experiment(config: ConfigLike) -> Experiment:
     if isinstance(config, Mapping):
         return Experiment.from_config("experiment", read_dict(config))
     path = locate(config)
-    return Experiment.from_config(path.stem, read_file(path))
+    content = read_file(path)
+    try:
+        return Experiment.from_config(path.stem, content)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from error
 
 
 def load_experiment(config: ConfigLike, options: Mapping[str, Any]) -> Experiment:
     """Read a config, apply overrides, import its ``custom_imports`` and complete it."""
-    experiment = read_experiment(config).with_options(options)
-    for stream in experiment.streams.values():
-        check_keys(stream, STREAM_KEYS)
-        for module in custom_imports(stream):
-            import_module(module)
-    return experiment.completed()
+    return read_experiment(config).with_options(options).imported().completed()
 
 
 def custom_imports(stream: Config) -> list[str]:
@@ -165,6 +174,26 @@ def flag_options(
         "randomness.seed": seed,
     }
     return {**(cfg_options or {}), **{key: value for key, value in flags.items() if value is not None}}
+
+
+def _nearest_key(key: str, streams: Mapping[str, Config]) -> str:
+    """Offer the path that a key lacks, as in ``lr`` or ``backbone.depth``; or else the nearest section."""
+
+    def paths(node: Any, prefix: str) -> Iterator[str]:
+        yield prefix
+        for name, child in node.items() if isinstance(node, dict) else ():
+            yield from paths(child, f"{prefix}.{name}")
+
+    section, dot, rest = key.partition(".")
+    for stream in streams.values():
+        for path in paths(stream, ""):
+            if path.endswith(f".{section}"):
+                return f"Did you mean {path[1:] + dot + rest!r}?"
+    return (
+        f"Did you mean {f'streams.{key}'!r}?"
+        if section and section in streams
+        else suggest(section, CONFIG_KEYS)
+    )
 
 
 def _kind(stream: Config) -> str:

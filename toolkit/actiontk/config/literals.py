@@ -4,7 +4,8 @@ import ast
 import keyword
 import math
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from actiontk.errors import ConfigError
 
 Config = dict[str, Any]
 _WIDTH = 100
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 def plain(value: Any, key: str = "") -> Any:
@@ -23,7 +25,7 @@ def plain(value: Any, key: str = "") -> Any:
         items = [plain(item, key) for item in value]
         return tuple(items) if isinstance(value, tuple) else items
     if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
+        return plain(value.tolist(), key)
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if value is None or type(value) in (bool, int, str) or (type(value) is float and not math.isnan(value)):
@@ -55,47 +57,48 @@ def from_source(text: str) -> Config:
 
 
 def parse_value(text: str) -> Any:
-    """Read a value typed on the command line. Text needs no quotes, also in ``[a,b]``."""
-    words = {"true": True, "false": False, "none": None}
-    if text.lower() in words:
-        return words[text.lower()]
+    """Read a value typed on the command line. Text needs no quotes, also in ``[a,b]`` and ``dict(k=a)``."""
+    text = text.strip()
     try:
-        return _evaluate(ast.parse(text.strip(), mode="eval").body)
+        node = ast.parse(text, mode="eval").body
+        if ast.get_source_segment(text, node) != text and "#" in text:  # In run#2, nothing is a comment.
+            return text
+        return _evaluate(node, words=text)
     except (SyntaxError, ValueError, TypeError):
-        if text.startswith("[") and text.endswith("]"):
-            return [parse_value(item.strip()) for item in text[1:-1].split(",")]
+        if items := re.fullmatch(r"\[([^][(){}'\"]+)\]", text):  # Such as [clips/a.mp4,clips/b.mp4].
+            return [parse_value(item) for item in items[1].split(",")]
         return text
 
 
-def _evaluate(node: ast.expr) -> Any:
+def _evaluate(node: ast.expr, words: str = "") -> Any:
+    """Evaluate a literal. Given ``words``, the typed source, a bare name stands for its text."""
     match node:
-        case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords):
-            return {item.arg: _evaluate(item.value) for item in keywords}
-        case ast.Dict(keys=keys, values=values):
-            return {key and _evaluate(key): _evaluate(value) for key, value in zip(keys, values, strict=True)}
+        case ast.Call(func=ast.Name(id="dict"), args=[], keywords=named) if all(item.arg for item in named):
+            return {item.arg: _evaluate(item.value, words) for item in named}
+        case ast.Dict(keys=keys, values=values) if all(keys):
+            names = [_evaluate(key, words) for key in filter(None, keys)]
+            if all(isinstance(name, Hashable) for name in names):
+                return {name: _evaluate(value, words) for name, value in zip(names, values, strict=True)}
         case ast.List(elts=items):
-            return [_evaluate(item) for item in items]
+            return [_evaluate(item, words) for item in items]
         case ast.Tuple(elts=items):
-            return tuple(_evaluate(item) for item in items)
+            return tuple(_evaluate(item, words) for item in items)
+        case ast.Name(id=name) if words:
+            return _WORDS.get(name.lower(), ast.get_source_segment(words, node))
     try:
         return ast.literal_eval(node)
-    except ValueError:
+    except (ValueError, TypeError):
         raise ValueError(f"line {node.lineno} is code, not a plain value") from None
 
 
 def _format(value: Any, indent: int, used: int) -> str:
     """Format a value on one line if it fits after ``used`` columns, else with an item a line."""
     if isinstance(value, Mapping):
-        if all(isinstance(key, str) and key.isidentifier() and not keyword.iskeyword(key) for key in value):
-            opening, closing, items = "dict(", ")", [(f"{key}=", item) for key, item in value.items()]
-        else:
-            opening, closing, items = (
-                "{",
-                "}",
-                [(f"{_format(key, 0, 0)}: ", item) for key, item in value.items()],
-            )
+        named = all(map(_is_name, value))
+        opening, closing = ("dict(", ")") if named else ("{", "}")
+        items = [(f"{key}=" if named else f"{_format(key, 0, 0)}: ", item) for key, item in value.items()]
     elif isinstance(value, list | tuple):
-        opening, closing = "[]" if isinstance(value, list) else "()"
+        opening, closing = ("[", "]") if isinstance(value, list) else ("(", ")")
         items = [("", item) for item in value]
     elif isinstance(value, str) and not {'"', "'"} & set(value):
         return f'"{repr(value)[1:-1]}"'
@@ -107,3 +110,8 @@ def _format(value: Any, indent: int, used: int) -> str:
     if "\n" not in line and used + len(line) <= _WIDTH:
         return line
     return opening + "\n" + "".join(f"{' ' * inner}{part},\n" for part in parts) + " " * indent + closing
+
+
+def _is_name(key: object) -> bool:
+    # Python normalises names that are not ASCII, so they might be read back as other text.
+    return isinstance(key, str) and key.isascii() and key.isidentifier() and not keyword.iskeyword(key)

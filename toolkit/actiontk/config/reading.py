@@ -5,104 +5,155 @@ child changes its ``type``. This one follows the same syntax without those two f
 """
 
 import ast
+import difflib
 import re
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from mmengine.config import ConfigDict
 
 from actiontk.config.literals import Config, plain
-from actiontk.config.schema import CONFIG_KEYS
-from actiontk.errors import ActionTKError, ConfigError, PluginError, suggest
-from actiontk.files import PathLike
-from actiontk.plugins.discovery import discover, source_file
+from actiontk.config.locating import locate
+from actiontk.config.merging import DELETE, difference, merge
+from actiontk.config.overrides import override
+from actiontk.config.schema import CONFIG_KEYS, EXPERIMENT_KEYS
+from actiontk.errors import ActionTKError, ConfigError
 
+BASE = "_base_"
 _BASE_REFERENCE = re.compile(rb"\{\{\s*(_base_\.[\w.]+)\s*\}\}")
+_Chain = tuple[Path, ...]  # The files that are being read, outermost first.
 
 
-def locate(config: PathLike, folder: Path = Path()) -> Path:
-    """Find a config by its path from ``folder``, or by its packaged name."""
-    path = folder / Path(config).expanduser()
-    if path.is_file():
-        return path
-    name = str(config).removesuffix(".py")
-    if entry := discover().find("config", name):
-        if packaged := source_file(entry.module):
-            return packaged
-        raise PluginError(f"The config {name!r} from {entry.distribution} has no module {entry.module}.")
-    hint = suggest(Path(name).name, discover().names("config"))
-    raise ConfigError(f"{path} is neither a file nor the name of a packaged config. {hint}")
+class _Content(NamedTuple):
+    """What a file defines: config keys, and the helper variables that it or a child computes them from."""
+
+    config: Config
+    helpers: dict[str, Any]
 
 
-def read_file(path: Path, parents: tuple[Path, ...] = ()) -> Config:
+def read_file(path: Path) -> Config:
     """Run a config file, and merge it into its bases."""
-    if path.resolve() in parents:
+    return _read_file(path, ()).config
+
+
+def read_dict(config: Mapping[str, Any]) -> Config:
+    """Merge a config that is given as a dict into its bases."""
+    own = plain(config)
+    return _extend(_read_bases(own.pop(BASE, []), ()).config, own, ())
+
+
+def shared_keys(config: Config) -> Config:
+    """Return the keys that reach every stream."""
+    return {key: value for key, value in config.items() if key not in (*EXPERIMENT_KEYS, DELETE)}
+
+
+def _read_file(path: Path, chain: _Chain) -> _Content:
+    if any(path.samefile(child) for child in chain):
         raise ConfigError(f"{path} inherits from itself.")
-    if path.suffix != ".py":
+    if path.suffix.lower() != ".py":
         raise ConfigError(f"{path} is not a config: configs are Python files that end in .py.")
-    parents = (*parents, path.resolve())
+    chain = (*chain, path)
     try:
         tree = ast.parse(_BASE_REFERENCE.sub(rb"\1", path.read_bytes()), str(path))
-        base = ConfigDict(_read_bases(_take_bases(tree), path.parent, parents))
-        variables: dict[str, Any] = {"_base_": base, "__file__": str(path.absolute())}
+        base = _read_bases(_take_bases(tree, path), chain)
+        inherited = ConfigDict(base.helpers | base.config)
+        variables: dict[str, Any] = {BASE: inherited, "__file__": str(path.absolute())}
         exec(compile(tree, str(path), "exec"), variables)
     except ActionTKError:
         raise
     except Exception as error:
-        raise ConfigError(f"{path} cannot be read. {type(error).__name__}: {error}") from error
-    # A variable that the file itself uses is a helper. Any other unknown name is a mistyped key.
-    used = {
-        node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
-    }
-    own = {
-        name: value
-        for name, value in variables.items()
-        if name in CONFIG_KEYS
-        or not (name in used or name.startswith("_") or isinstance(value, ModuleType | FunctionType | type))
-    }
-    return merge(plain(base), read_streams(plain(own), path.parent, parents))
+        lines = [
+            line.lineno for line in traceback.extract_tb(error.__traceback__) if line.filename == str(path)
+        ]
+        where = f"{path}, line {lines[-1]}," if lines else path
+        raise ConfigError(f"{where} cannot be read. {type(error).__name__}: {error}") from error
+    nodes = list(ast.walk(tree))
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    of_base = {node.attr for node in nodes if isinstance(node, ast.Attribute) and _is_base(node.value)}
+    edited, own = _divide(inherited, {*base.helpers, *of_base}), _divide(variables, names)
+    # The file may have changed its base in place, as in _base_.model.backbone.depth = 18.
+    kept = {key: value for key, value in base.config.items() if key not in edited.helpers}
+    config = _extend(kept, difference(kept, edited.config), chain)
+    return _Content(_extend(config, own.config, chain), edited.helpers | own.helpers)
 
 
-def read_dict(config: Mapping[str, Any], folder: Path = Path(), parents: tuple[Path, ...] = ()) -> Config:
-    """Merge a config that is given as a dict into its bases."""
-    own = plain(config)
-    return merge(_read_bases(own.pop("_base_", []), folder, parents), read_streams(own, folder, parents))
+def _divide(variables: Mapping[str, Any], used: set[str]) -> _Content:
+    """Tell helpers from keys. An unknown name that nothing uses is a mistyped key, and is refused later."""
+    config, helpers = {}, {}
+    for name, value in variables.items():
+        if name.startswith("_") or isinstance(value, ModuleType | FunctionType | type):
+            continue
+        mistyped = difflib.get_close_matches(name, CONFIG_KEYS.keys() - variables.keys(), cutoff=0.9)
+        if name in used and name not in CONFIG_KEYS and not mistyped:
+            helpers[name] = value
+        else:
+            config[name] = plain(value, name)
+    return _Content(config, helpers)
 
 
-def read_streams(config: Config, folder: Path, parents: tuple[Path, ...]) -> Config:
-    """Replace each stream that names a file, or has a ``_base_``, by its content."""
-    streams = config.get("streams")
-    for name, stream in streams.items() if isinstance(streams, dict) else ():
-        if isinstance(stream, str):
-            config["streams"][name] = read_file(locate(stream, folder), parents) | {"_delete_": True}
-        elif isinstance(stream, dict) and "_base_" in stream:
-            config["streams"][name] = read_dict(stream, folder, parents) | {"_delete_": True}
-    return config
+def _is_base(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and node.id == BASE
 
 
-def merge(base: Any, child: Any) -> Any:
-    """Merge dicts, key by key. A dict with another ``type``, or with ``_delete_=True``, replaces the old one."""
-    if not isinstance(child, dict):
-        return child
-    inherits = isinstance(base, dict) and not child.get("_delete_")
-    if not inherits or ("type" in base and child.get("type", base["type"]) != base["type"]):
-        base = {}
-    return base | {key: merge(base.get(key), value) for key, value in child.items() if key != "_delete_"}
-
-
-def _take_bases(tree: ast.Module) -> str | list[str]:
+def _take_bases(tree: ast.Module, path: Path) -> Any:
     for node in tree.body:
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "_base_":
+        if isinstance(node, ast.Assign) and _is_base(node.targets[0]):
             tree.body.remove(node)
-            bases: str | list[str] = ast.literal_eval(node.value)
-            return bases
+            try:
+                return ast.literal_eval(node.value)
+            except ValueError:
+                raise ConfigError(f"In {path}, write _base_ as plain text, or a list of it.") from None
     return []
 
 
-def _read_bases(bases: str | list[str], folder: Path, parents: tuple[Path, ...]) -> Config:
-    merged: Config = {}
-    for name in [bases] if isinstance(bases, str) else bases:
-        merged = merge(merged, read_file(locate(name, folder), parents))
-    return merged
+def _read_bases(bases: Any, chain: _Chain) -> _Content:
+    names = bases if isinstance(bases, list | tuple) else [bases]
+    if not all(isinstance(name, str) for name in names):
+        raise ConfigError(f"_base_ must be a config's path or name, or a list of them, not {bases!r}.")
+    config: Config = {}
+    helpers: dict[str, Any] = {}
+    for name in names:
+        base = _read_file(locate(name, chain[-1].parent if chain else Path()), chain)
+        config = _extend(config, base.config, chain) if config else base.config
+        helpers |= base.helpers
+    return _Content(config, helpers)
+
+
+def _extend(base: Config, own: Config, chain: _Chain) -> Config:
+    """Merge a child into its base, and make each stream whole.
+
+    A stream starts from the config that it names, or from the base's stream. The keys beside ``streams``
+    change that, and what is written inside the stream has the last word.
+    """
+    config: Config = merge(base, own)
+    if not isinstance(config.get("streams"), dict):
+        return config
+    shared, written = shared_keys(config), own.get("streams", {})
+    inherited = {} if written.get(DELETE) else base.get("streams", {})
+    streams = {}
+    for name in config["streams"]:
+        stream = written.get(name, {})
+        if not isinstance(stream, str | dict):
+            raise ConfigError(f"The stream {name!r} must be a dict, or a config's path or name.")
+        stream = {BASE: stream} if isinstance(stream, str) else dict(stream)
+        replaces = stream.pop(DELETE, False)
+        if BASE in stream:
+            start = _as_stream(_read_bases(stream.pop(BASE), chain).config, shared)
+        elif name in inherited and not replaces:
+            start = override(inherited[name], shared_keys(own))
+        else:
+            start = shared
+        streams[name] = merge(start, stream)
+    return config | {"streams": streams}
+
+
+def _as_stream(config: Config, shared: Config) -> Config:
+    """Make a config one stream of another, whose data set, if it names one, replaces the stream's own."""
+    config.pop("work_dir", None)
+    match shared:
+        case {"dataset": {"type": _}}:
+            config.pop("dataset", None)
+    return override(config, shared)

@@ -5,8 +5,8 @@ from typing import Any
 
 from actiontk.config.literals import Config
 
-_TIMES = ("begin", "end", "milestones", "step_size", "T_max", "total_steps", "periods")
-_SPANS = ("step_size", "T_max", "total_steps", "periods")
+_NEVER_ZERO = ("milestones", "step_size", "T_max", "total_steps", "periods")
+_TIMES = ("begin", "end", *_NEVER_ZERO)
 
 
 def schedulers_of(stream: Config) -> list[Config]:
@@ -15,9 +15,17 @@ def schedulers_of(stream: Config) -> list[Config]:
     return [schedulers] if isinstance(schedulers, dict) else list(schedulers)
 
 
-def stretch(schedulers: list[Config], factor: float) -> list[Config]:
-    """Multiply every time in a schedule by ``factor``. Times may become fractions of an epoch."""
-    return [_map_times(scheduler, lambda _, time: _tidy(time * factor)) for scheduler in schedulers]
+def stretch(schedule: Any, factor: float) -> Any:
+    """Make a scheduler, or a list of them, ``factor`` times as long. Times may become fractions."""
+    if isinstance(schedule, list | tuple):
+        return [stretch(scheduler, factor) for scheduler in schedule]
+    if not isinstance(schedule, dict):
+        return schedule
+    stretched = _map_times(schedule, lambda _, time: _tidy(time * factor))
+    match schedule:
+        case {"type": "ExponentialLR", "gamma": float(gamma)}:  # It has no times, but ends at the same rate.
+            stretched["gamma"] = gamma ** (1 / factor)
+    return stretched
 
 
 def in_whole_steps(schedulers: list[Config], epochs: int, epoch_length: int) -> list[Config]:
@@ -32,7 +40,7 @@ def in_whole_steps(schedulers: list[Config], epochs: int, epoch_length: int) -> 
 
         def to_steps(key: str, time: float, unit: int = unit) -> int:
             # A decay at step 0 would lower the rate before any training.
-            return max(round(time * unit), int(time > 0 and key in (*_SPANS, "milestones")))
+            return max(round(time * unit), int(time > 0 and key in _NEVER_ZERO))
 
         scheduler = _map_times(scheduler, to_steps)
         # A warm-up of under two steps would set its starting rate and never leave it.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import mmengine.hooks  # noqa: F401 - fills the registry that a config's hooks are checked against
 import numpy as np
 
 from actiontk.config.experiment import Experiment
@@ -39,18 +40,27 @@ class Blueprint:
 
     def rehearse(self) -> InputSpec:
         """Run the data set's blank example through both pipelines and the model. Return the model's input."""
-        train = self._through("train_pipeline", self.train_pipeline, np.random.default_rng(0))
-        test = self._through("test_pipeline", self.test_pipeline, None)
-        dry_run(self.config["model"], train, _ANY_CLASS_COUNT)
-        if test != train:
-            if self.head.fixed_size:
-                raise self.size_error(f"train_pipeline gives {train} and test_pipeline {test}")
-            if test.shape[-1] != train.shape[-1] or test.layout != train.layout:
-                raise IncompatibleError(
-                    f"train_pipeline gives clips of {train}, but test_pipeline of {test}."
-                )
-            dry_run(self.config["model"], test, _ANY_CLASS_COUNT)
+        train, test = self.inputs()
+        self.try_model(train, test)
         return train
+
+    def inputs(self) -> tuple[InputSpec, InputSpec]:
+        """Describe what the training and the test pipeline make of the data set's blank example."""
+        return (
+            self._through("train_pipeline", self.train_pipeline, np.random.default_rng(0)),
+            self._through("test_pipeline", self.test_pipeline, None),
+        )
+
+    def try_model(self, train: InputSpec, test: InputSpec) -> None:
+        """Refuse a model that cannot take both inputs."""
+        dry_run(self.config["model"], train, _ANY_CLASS_COUNT)
+        if test == train:
+            return
+        if self.head.fixed_size:
+            raise self.size_error(f"train_pipeline gives {train} and test_pipeline {test}")
+        if test.shape[-1] != train.shape[-1] or test.layout != train.layout:
+            raise IncompatibleError(f"train_pipeline gives clips of {train}, but test_pipeline of {test}.")
+        dry_run(self.config["model"], test, _ANY_CLASS_COUNT)
 
     def size_error(self, found: str) -> IncompatibleError:
         """Return the error for a fixed-size head that meets several sizes."""
@@ -75,8 +85,8 @@ class Blueprint:
         if self.head.axes not in (None, self.backbone.axes):
             fitting = _fitting(HEADS, lambda head: head.axes in (None, self.backbone.axes))
             raise IncompatibleError(
-                f"{self.head_name} needs maps over {' x '.join(self.head.axes or ())}, but {self.backbone_name}"
-                f" gives {' x '.join(self.backbone.axes)}; use {fitting}."
+                f"{self.head_name} needs maps over {' x '.join(self.head.axes or ())},"
+                f" but {self.backbone_name} gives {' x '.join(self.backbone.axes)}; use {fitting}."
             )
 
     def _pipeline(self, key: str) -> Pipeline:
