@@ -39,14 +39,12 @@ class FittedSum(Fusion):
 
         def cost(flat: NDArray[np.float64]) -> float:
             true_class = _weighted_logs(logs, flat.reshape(2, -1))[:, clips, labels]
-            return float(self.prior * flat @ flat / 2 - special.logsumexp(true_class, axis=0).sum()) / len(
-                labels
-            )
+            total = self.prior * flat @ flat / 2 - special.logsumexp(true_class, axis=0).sum()
+            return float(total) / len(labels)
 
         start = self.parameters.ravel()
-        self.parameters = optimize.minimize(
-            cost, start, method="L-BFGS-B", bounds=[(-8, 8)] * len(start)
-        ).x.reshape(2, -1)
+        best = optimize.minimize(cost, start, method="L-BFGS-B", bounds=[(-8, 8)] * len(start))
+        self.parameters = best.x.reshape(2, -1)
         fitted = {"weights": special.softmax(self.parameters[0]), "temperatures": np.exp(self.parameters[1])}
         return {
             key: dict(zip(self.names, values.round(4).tolist(), strict=True))

@@ -1,7 +1,8 @@
 """Fixed rules for combining streams."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from numbers import Real
 
 import numpy as np
 from scipy import special
@@ -29,7 +30,7 @@ class WeightedSum(Fusion):
         weights: One for each stream, in order or by name. By default they are equal.
     """
 
-    def __init__(self, weights: Sequence[float] | dict[str, Any] | None = None) -> None:
+    def __init__(self, weights: Sequence[float] | dict[str, float] | None = None) -> None:
         self._given = weights
 
     def set_streams(self, names: Sequence[str]) -> None:
@@ -37,11 +38,14 @@ class WeightedSum(Fusion):
         weights = [1.0] * len(names) if self._given is None else self._given
         if len(weights) != len(names) or (isinstance(weights, dict) and weights.keys() != set(names)):
             raise ValueError(f"give one weight for each stream ({', '.join(names)}), not {weights}")
-        self.weights = np.array(
-            [weights[name] for name in names] if isinstance(weights, dict) else weights, float
-        )
-        if not (np.isfinite(self.weights).all() and (self.weights >= 0).all() and self.weights.any()):
-            raise ValueError(f"weights must be finite, not negative, and not all zero, unlike {weights}")
+        values = [weights[name] for name in names] if isinstance(weights, dict) else weights
+        if not (
+            all(isinstance(value, Real) and 0 <= float(value) < math.inf for value in values) and any(values)
+        ):
+            raise ValueError(
+                f"weights must be finite numbers, not negative and not all zero, unlike {weights}"
+            )
+        self.weights = np.array(values, float)
 
     def __call__(self, probabilities: Probabilities) -> Probabilities:
         """Sum over the streams, with their weights."""

@@ -1,5 +1,7 @@
 """The outcome of a run: each stream's scores, and their fusion."""
 
+import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +10,7 @@ from typing import Any
 
 from actiontk.config.literals import Config
 from actiontk.engine.workdir import StreamDir, WorkDir
-from actiontk.errors import ConfigError, DataError
+from actiontk.errors import ConfigError, DataError, some
 from actiontk.evaluation.fusion import Missing, fuse_scores
 from actiontk.evaluation.metrics import evaluate
 from actiontk.evaluation.scores import Scores
@@ -29,9 +31,8 @@ class Result:
     def metrics(self) -> dict[str, Any]:
         """What ``metrics.json`` holds."""
         streams = {name: evaluate(scores) for name, scores in self.streams.items()}
-        return {"streams": streams, "result": evaluate(self.scores)} | (
-            {"fusion": self.fusion} if self.fusion else {}
-        )
+        fusion = {"fusion": self.fusion} if self.fusion else {}
+        return {"streams": streams, "result": evaluate(self.scores)} | fusion
 
     def save(self, work_dir: WorkDir) -> None:
         """Write the result's scores and the metrics."""
@@ -58,7 +59,7 @@ def combine(
 
 
 def fuse(
-    inputs: Sequence[PathLike],
+    inputs: PathLike | Sequence[PathLike],
     fusion: str | Mapping[str, Any] = "SoftmaxSum",
     *,
     validation: Sequence[PathLike] = (),
@@ -76,17 +77,25 @@ def fuse(
     """
     if missing not in ("error", "drop", "partial"):
         raise ConfigError(f"missing must be 'error', 'drop' or 'partial', not {missing!r}.")
-    files = [file for item in inputs for file in _score_files(Path(item))]
-    if not files or len({file.resolve() for file in files}) < len(files):
-        raise DataError("Give each stream to fuse once.")
+    items = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    files = [file for item in items for file in _score_files(Path(item).expanduser())]
+    if not files:
+        raise ConfigError("Give the score files or runs to fuse.")
+    if repeated := [file for file, count in Counter(map(Path.resolve, files)).items() if count > 1]:
+        raise DataError(f"Give each stream once, but {some(repeated)} is repeated.")
+    config = {"type": fusion} if isinstance(fusion, str) else dict(fusion)
+    if validation and not FUSIONS.class_of(config).needs_validation:
+        raise ConfigError(f"{config['type']} fits nothing, so it has no use for validation scores.")
+    if absent := [path for path in validation if not Path(path).expanduser().is_file()]:
+        raise DataError(f"There are no validation scores at {some(absent)}.")
     if validation and len(validation) != len(files):
         raise ConfigError(
             f"Give a validation file for each of the {len(files)} streams, not {len(validation)}."
         )
     names = _short_names(files)
-    held_out = [Path(path) for path in validation] or [file.with_name(f"val_{file.name}") for file in files]
+    beside = [file.with_name(f"val_{file.name}") for file in files]
+    held_out = [Path(path).expanduser() for path in validation] or beside
     streams = {name: Scores.load(file) for name, file in zip(names, files, strict=True)}
-    config = {"type": fusion} if isinstance(fusion, str) else dict(fusion)
     return combine(streams, config, dict(zip(names, held_out, strict=True)), missing=missing)
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,39 +52,42 @@ def fuse_scores(
 ) -> tuple[Scores, dict[str, Any]]:
     """Fuse streams by clip id. Return the result, and what the fusion fitted."""
     introduce(fusion, list(streams))
-    ids, labels, classes, stacked = _join(streams, missing)
-    fitted = {}
+    classes = list(next(iter(streams.values())).classes)
+    test = _join(streams, missing, classes)
+    name, fitted = type(fusion).__name__, {}
     if fusion.needs_validation:
-        name = type(fusion).__name__
         if lacking := [stream for stream in streams if stream not in validation]:
             raise DataError(
                 f"{name} is fitted on validation scores, and there are none for {some(lacking)}."
                 " Train with dataset.validation=0.2, or choose another fusion."
             )
-        val_ids, val_labels, val_classes, val_stacked = _join(
-            {key: validation[key] for key in streams}, missing
-        )
-        if val_classes != classes:
-            raise DataError(f"{name} needs the same classes in the validation scores and the test scores.")
-        if shared := sorted(set(val_ids) & set(ids)):
+        held_out = _join({f"{key} (validation)": validation[key] for key in streams}, missing, classes)
+        tested = {clip for scores in streams.values() for clip in scores.ids}
+        if shared := sorted(tested.intersection(held_out.ids)):
             raise DataError(f"{name} is never fitted on test clips, but validation has {some(shared)}.")
-        fitted = fusion.fit(val_stacked, val_labels)
-    fused = fusion(stacked)
+        fitted = fusion.fit(held_out.probabilities, held_out.labels)
+    fused = fusion(test.probabilities)
     try:
-        return Scores(ids, labels, classes, fused / fused.sum(1, keepdims=True)), fitted
+        if (fused < 0).any():  # Dividing logarithms by their sum would reverse their order.
+            raise ValueError("it has negative values, and probabilities are needed")
+        return Scores(test.ids, test.labels, classes, fused / fused.sum(1, keepdims=True)), fitted
     except ValueError as error:
-        raise DataError(f"The result of {type(fusion).__name__} is unusable: {error}.") from error
+        raise DataError(f"The result of {name} is unusable: {error}.") from error
 
 
-def _join(
-    streams: Mapping[str, Scores], missing: Missing
-) -> tuple[list[str], NDArray[np.int64], list[str], Probabilities]:
-    """Line streams up by clip id and class name: ids, labels, classes and streams x clips x classes."""
-    first, *_ = streams
-    classes = list(streams[first].classes)
+class _Joined(NamedTuple):
+    ids: list[str]
+    labels: NDArray[np.int64]
+    probabilities: Probabilities  # streams x clips x classes
+
+
+def _join(streams: Mapping[str, Scores], missing: Missing, classes: Sequence[str]) -> _Joined:
+    """Line streams up by clip id, with their classes in the given order."""
     for name, scores in streams.items():
         if different := sorted(set(scores.classes) ^ set(classes)):
-            raise DataError(f"{first} and {name} have different classes: only one has {some(different)}.")
+            raise DataError(
+                f"{name} has other classes than the first stream: only one has {some(different)}."
+            )
     ids = _common_ids(streams, missing)
     labels = np.full(len(ids), -1)
     stacked = np.full((len(streams), len(ids), len(classes)), np.nan)
@@ -101,7 +104,7 @@ def _join(
         labels = own
         layer[has] = scores.probabilities[rows[has]][:, columns]
     # A stream that lacks a clip has no opinion on it, and follows the mean of the others.
-    return ids, labels, classes, np.where(np.isnan(stacked), np.nanmean(stacked, axis=0), stacked)
+    return _Joined(ids, labels, np.where(np.isnan(stacked), np.nanmean(stacked, axis=0), stacked))
 
 
 def _common_ids(streams: Mapping[str, Scores], missing: Missing) -> list[str]:

@@ -44,9 +44,8 @@ def evaluate(scores: Scores) -> Metrics:
     confusion = confusion_matrix(scores)
     per_class = {}
     for label in np.unique(scores.labels).tolist():
-        right, clips, chosen = map(
-            int, (confusion[label, label], confusion[label].sum(), confusion[:, label].sum())
-        )
+        right = int(confusion[label, label])
+        clips, chosen = int(confusion[label].sum()), int(confusion[:, label].sum())
         precision, recall = precision_recall(scores, label)
         best_from_here = np.maximum.accumulate(precision[::-1])[::-1]
         per_class[scores.classes[label]] = {

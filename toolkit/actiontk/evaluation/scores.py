@@ -1,7 +1,6 @@
 """Scores: class probabilities for named clips, and the file that stores them."""
 
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,7 +47,9 @@ class Scores:
 
     def _refuse(self, wrong: NDArray[np.bool_] | np.bool_, problem: str) -> None:
         if wrong.any():
-            raise ValueError(f"{problem} for {some([self.ids[row] for row in np.flatnonzero(wrong)])}")
+            raise ValueError(
+                f"{problem} for {some([self.ids[row] for row in np.flatnonzero(wrong).tolist()])}"
+            )
 
     def save(self, path: PathLike) -> None:
         """Write a ``.npz`` file that needs no pickle."""
@@ -70,7 +71,9 @@ class Scores:
                 if not zipfile.is_zipfile(file):
                     raise ValueError("it is not a complete .npz archive")
                 file.seek(0)
-                arrays = dict(np.load(file, allow_pickle=False))
+                archive = np.load(file, allow_pickle=False)
+                wanted = {*_FIELDS, "format_version"} & set(archive)
+                arrays = {name: np.asarray(archive[name]) for name in wanted}
             if int(arrays.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
                 raise ValueError("a newer actiontk wrote it; upgrade to read it")
             if missing := [name for name in _FIELDS if name not in arrays]:
@@ -80,12 +83,14 @@ class Scores:
                 raise ValueError("its ids and classes must be flat lists")
             if labels.dtype.kind not in "iuf" or (labels % 1 != 0).any():
                 raise ValueError("its labels must be class numbers, from 0")
+            if probabilities.dtype.kind not in "iuf":
+                raise ValueError("its probabilities must be numbers")
             return Scores(
                 ids.astype(str).tolist(),
                 labels.astype(np.int64),
                 classes.astype(str).tolist(),
                 probabilities.astype(np.result_type(probabilities, np.float32)),
             )
-        except (OSError, ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        except Exception as error:  # A damaged archive raises errors of a dozen types.
             cause = getattr(error, "strerror", None) or error
             raise DataError(f"{path} is not a usable score file: {cause}.") from error
