@@ -51,28 +51,49 @@ class Splits:
     def hold_out(self, share: float) -> "Splits":
         """Move about ``share`` of the training clips to validation.
 
-        Whole groups move if there are any; otherwise each class gives its share. The choice does not
-        depend on a run's seed, so that the runs of one data set can be compared and fused.
+        A group moves whole, each class gives its share as far as the groups allow, and every class keeps
+        a training clip. No run's seed has a say, so that the runs of one data set can be compared and fused.
         """
         if self.val:
             raise ConfigError("Remove dataset.validation: this data set has a validation split of its own.")
-        rng = np.random.default_rng(0)
-        grouped = all(record.group is not None for record in self.train)
-        units = {record.id: str(record.group) if grouped else record.id for record in self.train}
-        strata = defaultdict(set)
-        for record in self.train:
-            strata[0 if grouped else record.label].add(units[record.id])
-        held: set[str] = set()
-        for _, members in sorted(strata.items()):
-            count = min(max(1, round(share * len(members))), len(members) - 1)
-            held.update(rng.permutation(sorted(members))[:count].tolist())
-        if not held:
-            raise DataError("Validation needs two people or groups in training, or two clips of one class.")
+        if not (held := _held_out(self.train, share)):
+            raise DataError(
+                "Validation needs a class with two training clips, of different people or groups."
+            )
         return replace(
             self,
-            train=[record for record in self.train if units[record.id] not in held],
-            val=[record for record in self.train if units[record.id] in held],
+            train=[record for record in self.train if record.id not in held],
+            val=[record for record in self.train if record.id in held],
         )
+
+
+def _held_out(records: Sequence[Record], share: float) -> set[str]:
+    groups = defaultdict(list)
+    for record in sorted(records, key=lambda record: record.id):
+        groups[record.group, record.id if record.group is None else None].append(record)
+    strata = defaultdict(list)  # The groups of each class; and as -1, those that span several.
+    for group in groups.values():
+        labels = {record.label for record in group}
+        strata[labels.pop() if len(labels) == 1 else -1].append(group)
+    left, held = Counter(record.label for record in records), set[str]()
+
+    def take(group: list[Record]) -> bool:
+        counts = Counter(record.label for record in group)
+        if spare := all(left[label] > count for label, count in counts.items()):
+            left.subtract(counts)
+            held.update(record.id for record in group)
+        return spare
+
+    rng = np.random.default_rng(0)
+    for _, stratum in sorted(strata.items()):
+        shuffled = [stratum[index] for index in rng.permutation(len(stratum))]
+        wanted, taken = share * sum(map(len, stratum)), 0
+        for group in shuffled:
+            if taken + len(group) / 2 <= wanted and take(group):
+                taken += len(group)
+        if not taken:  # Every group is far above the share, so the smallest goes.
+            any(take(group) for group in sorted(shuffled, key=len))
+    return held
 
 
 class ActionDataset(ABC):
