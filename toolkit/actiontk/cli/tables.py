@@ -40,3 +40,17 @@ def per_class_table(result: Mapping[str, Any]) -> str:
             for name, row in result["per_class"].items()
         ],
     )
+
+
+def matrix_table(cells: Sequence[Mapping[str, Any]]) -> str:
+    """Tabulate models against data sets. A number in a cell refers to the reason why it cannot work."""
+    reasons = dict.fromkeys(cell["reason"] for cell in cells if not cell["possible"])
+    numbers = {reason: number for number, reason in enumerate(reasons, 1)}
+    rows: dict[tuple[str, str], list[str]] = {}
+    for cell in cells:
+        mark = "yes" if cell["possible"] else f"no [{numbers[cell['reason']]}]"
+        rows.setdefault((cell["backbone"], cell["head"]), []).append(mark)
+    datasets = dict.fromkeys(cell["dataset"] for cell in cells)
+    grid = table(["backbone", "head", *datasets], [[*model, *marks] for model, marks in rows.items()])
+    notes = "\n".join(f"[{number}] {reason}" for reason, number in numbers.items())
+    return f"{grid}\n\n{notes}".rstrip()
