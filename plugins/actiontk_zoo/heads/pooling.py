@@ -6,7 +6,6 @@ from typing import Literal
 
 import torch
 from torch import nn
-from torch.nn import functional
 
 from actiontk import VIDEO_AXES, Head, MapShape
 from actiontk_zoo.checks import at_least
@@ -69,19 +68,31 @@ class SPPHead(PoolingHead):
         dropout: float = 0.0,
     ) -> None:
         at_least(1, levels=min(levels, default=0), temporal_levels=min(temporal_levels, default=0))
-        self.grids = [(time, side, side) for time in temporal_levels for side in levels]
-        self.pooling = pooling
-        super().__init__(features, [sum(map(math.prod, self.grids))] * len(features), num_classes, dropout)
+        bins = sum(temporal_levels) * sum(side**2 for side in levels)
+        super().__init__(features, [bins] * len(features), num_classes, dropout)
+        self.levels, self.temporal_levels, self.pooling = levels, temporal_levels, pooling
 
     def pool(self, x: torch.Tensor) -> torch.Tensor:
         """Pool into every grid. Bins overlap where a side does not divide evenly."""
-        reduce = functional.adaptive_max_pool3d if self.pooling == "max" else functional.adaptive_avg_pool3d
-        x = x.float().contiguous()
-        return torch.cat([reduce(x, grid).flatten(1) for grid in self.grids], dim=1)
+        spans = [self._reduce(x.movedim(1, -1), 1, bins) for bins in self.temporal_levels]
+        grids = [self._reduce(self._reduce(span, 2, side), 3, side) for span in spans for side in self.levels]
+        return torch.cat([grid.movedim(-1, 1).flatten(1) for grid in grids], dim=1)
+
+    def _reduce(self, x: torch.Tensor, axis: int, bins: int) -> torch.Tensor:
+        """Adaptive pooling along one axis. Unlike torch's, it exports to ONNX for frames of any size."""
+        size = x.shape[axis]
+        place, edges = torch.arange(size, device=x.device), torch.arange(bins + 1, device=x.device) * size
+        inside = ((place + 1) * bins > edges[:-1, None]) & (place * bins < edges[1:, None])  # bins x places
+        rows = x.flatten(axis + 1)
+        if self.pooling == "max":
+            pooled = torch.where(inside[..., None], rows.unsqueeze(-3), -torch.inf).amax(-2)
+        else:
+            pooled = (inside / inside.sum(1, keepdim=True)).to(x.dtype) @ rows
+        return pooled.unflatten(-1, x.shape[axis + 1 :])
 
 
 class FlattenHead(PoolingHead):
-    """The plain 3D DenseNet's ending: pool all of time and 2x2 in space, and flatten. It needs one frame size."""
+    """The plain 3D DenseNet's ending: pool time and 2x2 in space, and flatten. It needs one frame size."""
 
     axes = VIDEO_AXES
     fixed_size = True

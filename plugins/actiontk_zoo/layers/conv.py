@@ -7,6 +7,11 @@ from torch.nn import functional
 Pair = tuple[int, int]
 
 
+def eager_cpu(x: torch.Tensor) -> bool:
+    """Tell whether torch's CPU kernels will run on a tensor, and not a GPU's, a compiler's or ONNX's."""
+    return x.device.type == "cpu" and not torch.compiler.is_compiling()
+
+
 def conv2d(
     x: torch.Tensor,
     weight: torch.Tensor,
@@ -16,8 +21,12 @@ def conv2d(
 ) -> torch.Tensor:
     """Convolve, keeping the size apart from the stride. ``dilation`` applies to the first axis."""
     padding = weight.shape[2] // 2 * dilation, weight.shape[3] // 2
-    if x.device.type == "cpu" and weight.shape[2:] == (1, 1) and torch.get_num_threads() == 1:
-        dilation = 2  # No effect on a 1x1 kernel, but torch then picks oneDNN, which is twice as fast.
+    if weight.shape[2:] == (1, 1) and eager_cpu(x):
+        if stride != (1, 1):  # With few channels, oneDNN's strided 1x1 kernel corrupts memory in backward.
+            kept = x.movedim(1, -1)[:, :: stride[0], :: stride[1]]
+            x, stride = kept.contiguous().movedim(-1, 1), (1, 1)
+        if torch.get_num_threads() == 1:
+            dilation = 2  # No effect on a 1x1 kernel, but torch then picks oneDNN, which is twice as fast.
     return functional.conv2d(x, weight, bias, stride, padding, (dilation, 1))
 
 

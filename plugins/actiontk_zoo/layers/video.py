@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from actiontk_zoo.layers.conv import Conv, ConvNorm, conv2d
+from actiontk_zoo.layers.conv import Conv, ConvNorm, conv2d, eager_cpu
 
 Triple = tuple[int, int, int]
 
@@ -46,7 +46,7 @@ class VideoConv(Conv):
 
     def convolve(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
         """Convolve batch x channels x time x height x width."""
-        if x.device.type == "cpu":
+        if eager_cpu(x):
             if self.stride[0] == 1 and (self.kernel[0] == 1 or x.shape[1] <= 3):
                 return self._over_space(x, weight, bias)
             if self.kernel[1:] == self.stride[1:] == (1, 1):
