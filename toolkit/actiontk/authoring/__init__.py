@@ -1,1 +1,1 @@
-"""Tools for the authors of plugins, and for checking an installation."""
+"""Help for plugin authors: a new package to start from, and a check of the installation."""

@@ -10,7 +10,7 @@ from actiontk.cli.tables import table
 from actiontk.console import say
 from actiontk.errors import PluginError, suggest
 from actiontk.plugins import describe
-from actiontk.plugins.discovery import KINDS, Entry, discover, source_file
+from actiontk.plugins.discovery import KINDS, OWN_DISTRIBUTION, Entry, discover, source_file
 
 _SELECTIONS = {"models": describe.MODEL_KINDS} | {f"{kind}s": (kind,) for kind in KINDS}
 
@@ -39,14 +39,15 @@ def list_(what: str | None) -> Output:
 def info(name: str) -> Output:
     """Show a component's description and options, or a packaged config."""
     catalogue = discover()
-    entry = next(filter(None, (catalogue.find(kind, name) for kind in KINDS)), None)
+    found = filter(None, (catalogue.find(kind, name) for kind in KINDS))
+    entry = min(found, key=lambda entry: entry.distribution != OWN_DISTRIBUTION, default=None)
     if entry is None:
         hint = suggest(name, map(catalogue.name_of, catalogue.entries))
         raise PluginError(f"Nothing named {name!r} is installed. {hint}")
     description, options, path = describe.docstring(entry), describe.options(entry), source_file(entry.module)
     parts = [f"{entry.name}: a {entry.kind} from {entry.distribution} {entry.version}"]
     if entry.kind == "config" and path:
-        parts += [str(path), path.read_text("utf-8").rstrip()]
+        parts += [str(path), path.read_text("utf-8", errors="replace").rstrip()]
     else:
         rows = [[option.name, option.type, option.default or "(required)"] for option in options]
         parts += [description, table(["option", "type", "default"], rows) if rows else "It has no options."]

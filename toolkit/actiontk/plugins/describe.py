@@ -84,5 +84,5 @@ def _parse(module: str) -> ast.Module | None:
     try:
         path = source_file(module)
         return ast.parse(path.read_bytes()) if path else None
-    except (OSError, SyntaxError, ValueError):
+    except (OSError, SyntaxError, ValueError, RecursionError):
         return None  # The plugin is still listed; using it gives the real error.

@@ -30,6 +30,14 @@ class Entry:
         """The name that tells this entry from a rival's."""
         return f"{self.distribution}.{self.name}"
 
+    @property
+    def package(self) -> str:
+        """The top-level package that holds it."""
+        return self.module.partition(".")[0]
+
+    def __str__(self) -> str:
+        return f"{self.name!r} from {self.distribution} {self.version}"
+
 
 @dataclass(frozen=True)
 class Catalogue:
@@ -70,7 +78,8 @@ class Catalogue:
 
     def not_found(self, kind: str, name: str) -> PluginError:
         """Return the error for a name that ``find`` does not know."""
-        return PluginError(f"No {kind} named {name!r} is installed. {suggest(name, self.names(kind))}")
+        message = f"No {kind} named {name!r} is installed. {suggest(name, self.names(kind))}"
+        return PluginError("\n".join([message, *self.problems]))
 
 
 @functools.cache
@@ -85,16 +94,18 @@ def discover() -> Catalogue:
         try:
             if "[actiontk." in (distribution.read_text("entry_points.txt") or ""):
                 metadata = distribution.metadata
+                if not ("Name" in metadata and "Version" in metadata):
+                    raise ValueError("it lacks a name or a version")
                 name = _canonical(metadata["Name"])
                 entries = [
-                    Entry(kind, point.name, name, metadata["Version"], point.module, point.attr or "")
+                    Entry(kind, point.name, name, metadata["Version"], *_target(point))
                     for point in distribution.entry_points
                     if (kind := _KIND_OF_GROUP.get(point.group))
                 ]
                 by_distribution.setdefault(name, entries)  # The first on sys.path, as for imports.
         except Exception as error:
             where = getattr(distribution, "_path", distribution.locate_file(""))
-            problems.append(f"The metadata in {where} is malformed: {error}")
+            problems.append(f"The metadata in {where} is malformed, so its components are left out: {error}.")
     found = sorted(entry for entries in by_distribution.values() for entry in entries)
     return Catalogue(tuple(found), tuple(problems))
 
@@ -110,6 +121,13 @@ def source_file(module: str) -> Path | None:
         base = Path(folder, *rest)
         candidates += [base.with_suffix(".py"), base / "__init__.py"]
     return next((path for path in candidates if path.is_file()), None)
+
+
+def _target(point: importlib.metadata.EntryPoint) -> tuple[str, str]:
+    """Return an entry point's module and attribute."""
+    if not (point.pattern.match(point.value) and all(map(str.isidentifier, point.module.split(".")))):
+        raise ValueError(f"{point.name} must point to MODULE:CLASS, not {point.value!r}")
+    return point.module, point.attr or ""
 
 
 def _canonical(distribution: str) -> str:

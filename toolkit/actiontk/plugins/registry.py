@@ -1,6 +1,7 @@
 """An mmengine registry that loads one entry point when it is asked for."""
 
 import importlib
+import inspect
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar, cast
 
@@ -26,10 +27,9 @@ class PluginRegistry(Registry, Generic[T]):
 
         Unlike mmengine's, this never imports a dotted path: names also come from checkpoints.
         """
-        if key in self.module_dict:
-            return self._checked(self.module_dict[key], repr(key))
-        entry = discover().find(self.kind, key)
-        return self._load(entry) if entry else None
+        if entry := discover().find(self.kind, key):
+            return self._load(entry)
+        return self._checked(self.module_dict[key], repr(key)) if key in self.module_dict else None
 
     def names(self) -> list[str]:
         """Return the name of every component, without loading any."""
@@ -61,17 +61,36 @@ class PluginRegistry(Registry, Generic[T]):
             return cls(**options)
         except ValueError as error:
             raise ConfigError(f"{name}: {error}") from error
+        except ImportError as error:  # A dependency that only the constructor imports.
+            raise self._failure(str(discover().find(self.kind, name) or repr(name)), error) from error
+
+    def _register_module(
+        self, module: type, module_name: str | list[str] | None = None, force: bool = False
+    ) -> None:
+        """Refuse another package's name, which would go on selecting that package's class."""
+        for name in [module_name] if isinstance(module_name, str) else module_name or [module.__name__]:
+            owners = [entry for entry in discover().of_kind(self.kind) if entry.name == name]
+            if owners and module.__module__.partition(".")[0] not in {entry.package for entry in owners}:
+                raise PluginError(
+                    f"There is already a {self.kind} {owners[0]}. Register yours under another name."
+                )
+            if not owners:  # Otherwise its entry point is its registration.
+                super()._register_module(module, name, force)
 
     def _load(self, entry: Entry) -> type[T]:
-        origin = f"{entry.name!r} from {entry.distribution} {entry.version}"
         try:
             cls = getattr(importlib.import_module(entry.module), entry.attribute)
         except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise PluginError(f"The {self.kind} {origin} failed to load. {cause}") from error
-        return self._checked(cls, origin)
+            raise self._failure(str(entry), error) from error
+        return self._checked(cls, str(entry))
+
+    def _failure(self, origin: str, error: BaseException) -> PluginError:
+        return PluginError(f"The {self.kind} {origin} failed to load. {type(error).__name__}: {error}")
 
     def _checked(self, cls: object, origin: str) -> type[T]:
         if not (isinstance(cls, type) and issubclass(cls, self.base)):
             raise PluginError(f"The {self.kind} {origin} must subclass actiontk.{self.base.__name__}.")
+        undefined = {name for name in inspect.get_annotations(self.base) if not hasattr(cls, name)}
+        if lacking := sorted(undefined | getattr(cls, "__abstractmethods__", set())):
+            raise PluginError(f"The {self.kind} {origin} must define {' and '.join(lacking)}.")
         return cast(type[T], cls)

@@ -1,1 +1,1 @@
-"""The HTML report."""
+"""A run's results as one self-contained HTML page."""

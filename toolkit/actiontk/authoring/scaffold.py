@@ -1,0 +1,81 @@
+"""Write a new plugin package: the worked example, under another name."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from actiontk.errors import ConfigError, RunError
+from actiontk.files import write_text
+from actiontk.plugins.discovery import discover
+
+_FILES = ("README.md", "pyproject.toml", "setup.cfg", "src/*/*.py", "tests/*.py")
+_EXAMPLE_NAMES = re.compile(r"actiontk[-_]example|example_demo|Example(?:Net|Data|Fusion)")
+
+
+@dataclass(frozen=True)
+class NewPlugin:
+    """What was written, and the names under which it installs."""
+
+    files: list[str]
+    distribution: str
+    package: str
+    backbone: str
+    dataset: str
+    fusion: str
+    config: str
+
+
+def new_plugin(folder: Path) -> NewPlugin:
+    """Fill a new or empty folder. The package and its components are named after it."""
+    names = _names(Path(os.path.abspath(folder)).name)
+    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise RunError(f"{folder} exists, and is not an empty folder. Choose another name.")
+    renamed = dict(zip(_names("example").values(), names.values(), strict=True))
+    _refuse_taken(names)
+
+    def rename(text: str) -> str:
+        return _EXAMPLE_NAMES.sub(lambda match: renamed[match[0]], text)
+
+    template = _template()
+    files = {
+        rename(path.relative_to(template).as_posix()): rename(path.read_text("utf-8"))
+        for pattern in _FILES
+        for path in sorted(template.glob(pattern))
+    }
+    for name, text in files.items():
+        write_text(folder / name, text)
+    return NewPlugin(list(files), **names)
+
+
+def _template() -> Path:
+    """Return ``plugins/example``. A wheel carries that folder as data; a checkout has it in place."""
+    packaged = Path(__file__).with_name("example")
+    return packaged if packaged.is_dir() else Path(__file__).parents[3] / "plugins" / "example"
+
+
+def _names(name: str) -> dict[str, str]:
+    match = re.fullmatch(r"(?i)(?:actiontk[-_])?([a-z][a-z0-9]*(?:[-_][a-z0-9]+)*)", name, re.ASCII)
+    if not match:
+        raise ConfigError(
+            f"A plugin's name starts with a letter, and has only letters, digits, - and _, unlike {name!r}."
+        )
+    words = re.split("[-_]", match[1])
+    snake, camel = "_".join(words).lower(), "".join(word[0].upper() + word[1:] for word in words)
+    return {
+        "distribution": f"actiontk-{snake.replace('_', '-')}",
+        "package": f"actiontk_{snake}",
+        "backbone": f"{camel}Net",
+        "dataset": f"{camel}Data",
+        "fusion": f"{camel}Fusion",
+        "config": f"{snake}_demo",
+    }
+
+
+def _refuse_taken(names: dict[str, str]) -> None:
+    """Refuse names that, once installed, would clash with another distribution's."""
+    for entry in discover().entries:
+        clashes = entry.name == names.get(entry.kind) or entry.package == names["package"]
+        if clashes and entry.distribution != names["distribution"]:
+            taken = entry.name if entry.name == names.get(entry.kind) else entry.package
+            raise ConfigError(f"{entry.distribution} already has the name {taken!r}. Choose another name.")

@@ -1,0 +1,111 @@
+"""The geometry of the charts. The template turns it into SVG."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from actiontk.evaluation.metrics import RECALL_LEVELS, Metrics
+from actiontk.report.runs import History
+
+_SHADES = 16
+_NAMED_CURVES = 4
+_CURVES = {"loss": "Training loss", "val_top1": "Validation top-1", "lr": "Learning rate"}
+
+
+class Line(NamedTuple):
+    """A series. ``style`` is a class in the style sheet; a ``faint`` line stays out of the legend."""
+
+    name: str
+    style: str
+    points: Sequence[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A scale from zero to its last tick."""
+
+    title: str
+    ticks: Sequence[float]
+    format: str = "g"
+
+    @staticmethod
+    def up_to(title: str, highest: float, smallest_step: float = 0) -> "Axis":
+        """Return an axis with a few round ticks that reach ``highest``."""
+        rough = max(highest / 6, smallest_step) or 1
+        decade = 10.0 ** math.floor(math.log10(rough))
+        step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= rough)
+        return Axis(title, [step * index for index in range(max(1, math.ceil(highest / step - 1e-9)) + 1)])
+
+    @staticmethod
+    def percent(title: str) -> "Axis":
+        """Return an axis from 0 to 100%."""
+        return Axis(title, (0, 0.25, 0.5, 0.75, 1), ".0%")
+
+
+class Chart(NamedTuple):
+    """Lines over two axes."""
+
+    x: Axis
+    y: Axis
+    lines: Sequence[Line]
+
+
+def colour(index: int) -> str:
+    """Return the style of a series: six colours, and then the same again in dashes."""
+    return f"series{index % 6}" + " dashed" * (index // 6 % 2)
+
+
+def training_charts(histories: Mapping[str, History]) -> list[Chart]:
+    """Plot each quantity that some history has, with a line for each history."""
+    charts = []
+    for key, title in _CURVES.items():
+        lines = [
+            Line(name, colour(index), points)
+            for index, (name, rows) in enumerate(histories.items())
+            if (points := [(row["epoch"], row[key]) for row in rows if math.isfinite(row.get(key, math.nan))])
+        ]
+        if lines:
+            epochs, highest = np.concatenate([line.points for line in lines]).max(0)
+            y = Axis.percent(title) if key == "val_top1" else Axis.up_to(title, highest)
+            charts.append(Chart(Axis.up_to("Epoch", epochs, smallest_step=1), y, lines))
+    return charts
+
+
+def recall_points(precisions: Iterable[float]) -> list[tuple[float, float]]:
+    """Pair a ``pr_curve`` with its levels of recall."""
+    return list(zip(RECALL_LEVELS.tolist(), precisions, strict=True))
+
+
+def precision_recall_chart(metrics: Metrics) -> Chart:
+    """Plot every class, naming those with the lowest average precision, and their mean."""
+    ranked = sorted(metrics["per_class"].items(), key=lambda item: item[1]["average_precision"])
+    lines = [
+        Line(name, colour(rank) if rank < _NAMED_CURVES else "faint", recall_points(row["pr_curve"]))
+        for rank, (name, row) in enumerate(ranked)
+    ]
+    mean = Line(
+        "mean of all classes", "strong", recall_points(np.mean([r["pr_curve"] for _, r in ranked], 0))
+    )
+    return Chart(
+        Axis.percent("Recall"),
+        Axis.percent("Precision"),
+        [*lines[_NAMED_CURVES:], *lines[:_NAMED_CURVES], mean],
+    )
+
+
+def shaded_cells(confusion: Sequence[Sequence[int]]) -> list[tuple[bool, float, str]]:
+    """Return the matrix as a few SVG paths: whether on the diagonal, the opacity, and the squares.
+
+    One path for each shade keeps the page small however many classes there are. Opacity is the square root
+    of a cell's share of its row, so that rare mistakes can be seen.
+    """
+    counts = np.array(confusion)
+    shades = np.ceil(np.sqrt(counts / counts.sum(1, keepdims=True).clip(1)) * _SHADES) / _SHADES
+    paths = defaultdict(list)
+    for row, column in np.argwhere(counts).tolist():
+        paths[row == column, float(shades[row, column])].append(f"M{column} {row}h1v1h-1z")
+    return [(right, opacity, "".join(squares)) for (right, opacity), squares in paths.items()]
