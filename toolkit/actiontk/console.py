@@ -4,10 +4,24 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_muted = False
+
+
+def mute() -> None:
+    """Silence this process, since another of the same job speaks for it."""
+    global _muted
+    _muted = True
+
 
 def say(message: str) -> None:
     """Tell the user something that is not a result."""
-    print(message, file=sys.stderr, flush=True)
+    if not _muted:
+        print(message, file=sys.stderr, flush=True)
+
+
+def size(count: float) -> str:
+    """Format a number of bytes."""
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
 
 
 def duration(seconds: float) -> str:
@@ -22,7 +36,7 @@ def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[str], 
 
     Yields a function that advances the bar by one step and sets the text beside it.
     """
-    if not sys.stderr.isatty():
+    if _muted or not sys.stderr.isatty():
         yield lambda detail: None
         return
 

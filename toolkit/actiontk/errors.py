@@ -28,6 +28,10 @@ class RunError(ActionTKError):
     """A run cannot start or go on."""
 
 
+class LostContactError(RunError):
+    """Another process of the job has stopped. The cause is in that process."""
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """Return a sentence that offers the nearest valid name, or all of them if none is near."""
     by_folded = {choice.casefold(): choice for choice in sorted(valid)}

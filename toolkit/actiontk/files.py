@@ -1,6 +1,7 @@
 """Writing files so that a crash never leaves half of one."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,17 @@ from typing import BinaryIO
 from actiontk.errors import RunError
 
 PathLike = str | os.PathLike[str]
-PARTIAL_SUFFIX = ".partial"
+
+
+def is_partial(path: Path) -> bool:
+    """Tell whether a file is one that ``atomic_write`` has not finished."""
+    return bool(re.fullmatch(r"\.[0-9a-f]{32}\.partial", path.name))
+
+
+def require_new(path: Path) -> None:
+    """Refuse to overwrite a file."""
+    if path.exists():
+        raise RunError(f"{path} exists. Choose another name, or remove it.")
 
 
 @contextmanager
@@ -19,7 +30,7 @@ def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
 
     ``durable`` also waits for the disk, so that the file survives a power cut.
     """
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -9,12 +9,15 @@ import click
 import actiontk
 from actiontk.cli.app import Output, cfg_options, main
 from actiontk.cli.tables import per_class_table, results_table
-from actiontk.errors import RunError
+from actiontk.files import require_new
 
 data_root = click.option("--data-root", metavar="DIR", help="The data set's folder.")
-batch_size = click.option("--batch-size", type=click.IntRange(1), help="Clips in a batch.")
+batch_size = click.option("--batch-size", type=click.IntRange(1), help="Clips in a batch, over all GPUs.")
 epochs = click.option("--epochs", type=click.IntRange(1), help="Epochs; the learning-rate schedule follows.")
 device = click.option("--device", metavar="NAME", help="cpu, cuda or cuda:N.  [default: cuda if present]")
+gpus = click.option(
+    "--gpus", type=click.IntRange(1), default=1, metavar="N", help="Use N GPUs, or N processes on the CPU."
+)
 per_class = click.option("--per-class", is_flag=True, help="Also print each class's figures.")
 
 
@@ -28,14 +31,15 @@ per_class = click.option("--per-class", is_flag=True, help="Also print each clas
 @batch_size
 @click.option("--seed", type=click.IntRange(0), help="The random seed.")
 @device
+@gpus
 @click.option("--resume", is_flag=True, help="Skip finished streams, and continue a partial one.")
+@click.option("--load-from", metavar="RUN", help="Fine-tune a run, a stream's folder or a checkpoint.")
 @click.option("--stream", metavar="NAME", help="Train only this stream.")
 @cfg_options
 @per_class
 def train(config: str, per_class: bool, **options: Any) -> Output:
-    """Train, test and fuse the streams of CONFIG, a path or a packaged name."""
-    result = actiontk.train(config, **options)
-    return Output(result.metrics, _report(result.metrics, per_class, result.work_dir))
+    """Train, test and fuse the streams of CONFIG: a path, a packaged name, or a folder or CSV of clips."""
+    return _run_output(actiontk.train(config, **options), per_class)
 
 
 @main.command
@@ -44,13 +48,13 @@ def train(config: str, per_class: bool, **options: Any) -> Output:
 @data_root
 @batch_size
 @device
+@gpus
 @click.option("--stream", metavar="NAME", help="Score only this stream.")
 @cfg_options
 @per_class
 def test(run: str, per_class: bool, **options: Any) -> Output:
     """Score RUN, a work directory or a checkpoint, on its test split or on other data."""
-    result = actiontk.test(run, **options)
-    return Output(result.metrics, _report(result.metrics, per_class, result.work_dir))
+    return _run_output(actiontk.test(run, **options), per_class)
 
 
 @main.command
@@ -85,8 +89,8 @@ def fuse(
 
     Give the fusion's options as --cfg-options weights=[2,1].
     """
-    if output and output.exists():
-        raise RunError(f"{output} exists. Choose another name, or remove it.")
+    if output:
+        require_new(output)
     config = {"type": fusion} | {key.removeprefix("fusion."): value for key, value in cfg_options.items()}
     result = actiontk.fuse(scores, config, **options)
     if output:
@@ -94,6 +98,14 @@ def fuse(
     metrics = result.metrics
     value = metrics["result"] | {"streams": metrics["streams"], "fusion": metrics["fusion"]}
     return Output(value, _report(metrics, per_class, output))
+
+
+def _run_output(result: "actiontk.Result", per_class: bool) -> Output:
+    from actiontk.engine.ranks import rank
+
+    if rank():  # Under torchrun or Slurm, the first process prints for all.
+        click.get_current_context().exit(0)
+    return Output(result.metrics, _report(result.metrics, per_class, result.work_dir))
 
 
 def _report(metrics: Mapping[str, Any], per_class: bool, saved: Path | None) -> str:

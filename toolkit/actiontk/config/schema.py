@@ -45,7 +45,11 @@ STREAM_KEYS: dict[str, Any] = {
     },
     "custom_imports": {"imports": list[str] | str, "allow_failed_imports": Literal[False]},
     "precision": Literal["auto", "bf16", "fp32"],
+    "compile": bool | dict,
     "load_from": str | None,
+    "auto_scale_lr": {"enable": bool, "base_batch_size": int},
+    "sync_bn": bool,
+    "find_unused_parameters": bool,
 }
 EXPERIMENT_KEYS: dict[str, Any] = {"streams": dict, "fusion": dict, "work_dir": str}
 CONFIG_KEYS = STREAM_KEYS | EXPERIMENT_KEYS
@@ -64,7 +68,7 @@ _REQUIRED = (
     *("optim_wrapper.optimizer", "train_cfg.max_epochs"),
 )
 _RANGES = {
-    **dict.fromkeys(["batch_size", "max_epochs", "val_interval", "interval"], (1, 10**9)),
+    **dict.fromkeys(["batch_size", "base_batch_size", "max_epochs", "val_interval", "interval"], (1, 10**9)),
     **dict.fromkeys(["accumulative_counts", "prefetch_factor"], (1, 10**6)),
     "num_workers": (0, 1024),
     "seed": (0, 2**32 - 1),

@@ -1,40 +1,33 @@
 """Read every clip before a run starts: fill the cache, and find every bad file at once."""
 
-import os
+import random
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
-from actiontk.console import progress, say
+from actiontk.console import progress, say, size
 from actiontk.data.cache import PreparedClips, Shape
-from actiontk.data.opencv import cv2
+from actiontk.data.workers import Loader, usable_cores
+from actiontk.data.workers import start_worker as start_worker
 from actiontk.errors import ActionTKError, DataError
 
 _TRIAL_CLIPS = 16  # Prepared in this process, to estimate the cache's size.
 
-Outcome = tuple[int, Shape] | ActionTKError
+Outcome = tuple[int, Shape] | ActionTKError  # The bytes written and the frame shape, or the fault.
 
 
-def usable_cores() -> int:
-    """Count the cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def start_worker(_: int) -> None:
-    """Keep a loader worker to one thread."""
-    cv2.setNumThreads(0)
-
-
-def fill(clips: PreparedClips, title: str) -> tuple[list[Shape], list[str]]:
-    """Prepare the clips that are not cached. Return each one's frame shape, and all the problems."""
+def fill(clips: PreparedClips, title: str) -> tuple[list[Shape], dict[int, str]]:
+    """Prepare the clips that are not cached. Return each one's frame shape, and the problems by index."""
     shapes = [clips.cached_shape(index) or () for index in range(len(clips))]
     missing = [index for index, shape in enumerate(shapes) if not shape]
-    problems = []
+    # Processes that share the cache take the clips in different orders, and so divide the work.
+    random.Random().shuffle(missing)
+    problems = {}
     with progress(f"reading {title}", len(missing)) as advance:
         for index, outcome in _prepare(clips, missing, title):
             if isinstance(outcome, DataError):
-                problems.append(str(outcome))
+                problems[index] = str(outcome)
             elif isinstance(outcome, ActionTKError):
                 raise outcome
             else:
@@ -44,25 +37,20 @@ def fill(clips: PreparedClips, title: str) -> tuple[list[Shape], list[str]]:
 
 
 def _prepare(clips: PreparedClips, missing: list[int], title: str) -> Iterator[tuple[int, Outcome]]:
-    step = max(1, len(missing) // _TRIAL_CLIPS)
-    trial = dict(map(_Jobs(clips, missing).__getitem__, range(0, len(missing), step)))
-    yield from trial.items()
-    rest = [index for index in missing if index not in trial]
+    trial, rest = _Jobs(clips, missing[:_TRIAL_CLIPS]), _Jobs(clips, missing[_TRIAL_CLIPS:])
+    sizes = []
+    for index, outcome in map(trial.__getitem__, range(len(trial))):
+        if isinstance(outcome, tuple) and outcome[0]:
+            sizes.append(outcome[0])
+        yield index, outcome
     if not rest:
         return
-    sizes = [outcome[0] for outcome in trial.values() if isinstance(outcome, tuple)]
     if clips.folder and sizes:
         needed = sum(sizes) / len(sizes) * len(missing)
         clips.require_space(needed)
-        say(f"Caching {len(missing):,} {title} in {clips.folder} (about {needed / 1e6:,.0f} MB).")
+        say(f"Caching {len(missing):,} {title} in {clips.folder} (about {size(needed)}).")
     workers = min(usable_cores(), len(rest) // _TRIAL_CLIPS)
-    yield from DataLoader(
-        _Jobs(clips, rest),
-        batch_size=None,
-        num_workers=workers if workers > 1 else 0,
-        collate_fn=_unchanged,
-        worker_init_fn=start_worker,
-    )
+    yield from Loader(rest, batch_size=None, num_workers=workers if workers > 1 else 0, collate_fn=_unchanged)
 
 
 class _Jobs(Dataset[tuple[int, Outcome]]):
@@ -76,6 +64,8 @@ class _Jobs(Dataset[tuple[int, Outcome]]):
 
     def __getitem__(self, position: int) -> tuple[int, Outcome]:
         index = self.indices[position]
+        if shape := self.clips.cached_shape(index):  # Another process has made it meanwhile.
+            return index, (0, shape)
         try:
             data, shape = self.clips.make(index)
         except ActionTKError as error:

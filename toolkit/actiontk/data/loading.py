@@ -14,16 +14,23 @@ from actiontk.data.cache import PreparedClips, Shape
 
 Hints = Callable[[torch.Tensor], tuple[torch.Tensor, ...]]
 Draw = tuple[int, tuple[int, int] | None]  # A clip's index and, in training, the seed and the epoch.
-Sample = tuple[NDArray[Any], int, int]
+Sample = tuple[list[NDArray[Any]], int]  # A clip's views, and its index.
 
 
 class Batch(NamedTuple):
-    """Clips of one size. A NamedTuple, since mmengine leaves a dataclass on the host."""
+    """Clips of one size. A NamedTuple, since torch and mmengine neither pin nor move a dataclass."""
 
     inputs: torch.Tensor  # clips x views x the clip's own axes
     hints: tuple[torch.Tensor, ...]  # See Backbone.hints.
     labels: torch.Tensor
     indices: torch.Tensor
+
+    def to(self, device: torch.device) -> "Batch":
+        """Start copying what a model needs to its device, without waiting."""
+        inputs, labels, *hints = (
+            part.to(device, non_blocking=True) for part in (self.inputs, self.labels, *self.hints)
+        )
+        return Batch(inputs, tuple(hints), labels, self.indices)
 
 
 class Samples(Dataset[Sample]):
@@ -47,40 +54,54 @@ class Samples(Dataset[Sample]):
         index, seed = draw
         # Randomness depends on the seed, the epoch and the clip, and not on workers or on a resume.
         rng = np.random.default_rng([*seed, 1, index]) if seed else None
-        return self.clips.pipeline.finish(self.clips[index], rng), self.labels[index], index
+        return [view.to_array() for view in self.clips.pipeline.views(self.clips[index], rng)], index
 
     def collate(self, samples: Sequence[Sample]) -> Batch:
         """Stack samples into a batch."""
-        inputs, labels, indices = (torch.from_numpy(np.stack(part)) for part in zip(*samples, strict=True))
-        inputs = inputs.contiguous()
-        return Batch(inputs, self.hints(inputs.flatten(0, 1)), labels, indices)
+        views = [view for own, _ in samples for view in own]
+        # Left to itself, numpy would keep the views' order in memory, and they would be copied again.
+        flat = torch.from_numpy(np.stack(views, out=np.empty((len(views), *views[0].shape), views[0].dtype)))
+        indices = np.array([index for _, index in samples])
+        inputs, labels = flat.unflatten(0, (len(samples), -1)), torch.from_numpy(self.labels[indices])
+        return Batch(inputs, self.hints(flat), labels, torch.from_numpy(indices))
 
 
 class SizeGroupedBatches(Sampler[list[Draw]]):
     """Batches in which all clips have one shape, so that none is padded. A seed shuffles them.
 
     Each clip is used once an epoch. The batches of a group are about equal, so no last batch is so small
-    that it upsets batch normalisation.
+    that it upsets batch normalisation. ``ranks`` processes divide each batch, so their number does not change
+    the steps that training takes.
     """
 
-    def __init__(self, shapes: Sequence[Shape], batch_size: int, seed: int | None = None) -> None:
+    def __init__(
+        self, shapes: Sequence[Shape], batch_size: int, seed: int | None = None, rank: int = 0, ranks: int = 1
+    ) -> None:
         groups = defaultdict(list)
         for index, shape in enumerate(shapes):
             groups[shape].append(index)
         self._groups = [(np.array(group), math.ceil(len(group) / batch_size)) for group in groups.values()]
-        self._seed = seed
-        self._epoch = 0
+        self._seed, self._rank, self._ranks = seed, rank, ranks
+        self.set_epoch(0)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch whose order and augmentations come next."""
-        self._epoch = epoch
-
-    def __len__(self) -> int:
-        return sum(count for _, count in self._groups)
-
-    def __iter__(self) -> Iterator[list[Draw]]:
-        seed = None if self._seed is None else (self._seed, self._epoch)
+        seed = self._draw_seed = None if self._seed is None else (self._seed, epoch)
         arrange: Callable[[Any], Any] = np.random.default_rng(seed).permutation if seed else np.asarray
         batches = [batch for group, count in self._groups for batch in np.array_split(arrange(group), count)]
+        self._shares: list[NDArray[np.intp]] = []
+        self.weights: list[float] = []  # With these, the processes' mean loss is that of the whole batch.
         for position in arrange(np.arange(len(batches))):
-            yield [(index, seed) for index in batches[position].tolist()]
+            batch = batches[position]
+            share = batch[self._rank :: self._ranks]
+            # In training all processes step together, so one without a clip repeats another's at no weight.
+            if len(share) or seed:
+                self._shares.append(share if len(share) else batch[:1])
+                self.weights.append(len(share) * self._ranks / len(batch))
+
+    def __len__(self) -> int:
+        return len(self._shares)
+
+    def __iter__(self) -> Iterator[list[Draw]]:
+        for share in self._shares:
+            yield [(index, self._draw_seed) for index in share.tolist()]

@@ -13,6 +13,8 @@ from actiontk.models.parts import Backbone, Head, MapShape
 from actiontk.models.recognizer import Recognizer
 from actiontk.registries import BACKBONES, HEADS
 
+_KNOWN_MAPS: dict[object, tuple[torch.Tensor, ...]] = {}  # A command asks about one backbone many times.
+
 
 @dataclass(frozen=True)
 class InputSpec:
@@ -46,9 +48,11 @@ class InputSpec:
         return "x".join(map(str, self.shape))
 
 
-def build_recognizer(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> Recognizer:
-    """Build the model that a config's ``model`` section describes."""
-    features = dry_run(model, spec, num_classes)
+def build_recognizer(
+    model: Mapping[str, Any], spec: InputSpec, num_classes: int, features: tuple[MapShape, ...] | None = None
+) -> Recognizer:
+    """Build the model that a config's ``model`` section describes. Known ``features`` save the dry run."""
+    features = features or dry_run(model, spec, num_classes)
     backbone, head = _backbone(model, spec), _head(model, features, num_classes)
     return Recognizer(backbone, head, model.get("label_smoothing", 0.0))
 
@@ -58,11 +62,7 @@ def dry_run(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> tupl
     names = model["backbone"]["type"], model["cls_head"]["type"]
     try:
         with torch.device("meta"), torch.no_grad():
-            backbone = _backbone(model, spec).to("meta").eval()
-            maps = backbone(backbone.accepts.to_model(spec.blank_batch(2)))
-            if not isinstance(maps, tuple) or any(item.ndim != 2 + len(backbone.axes) for item in maps):
-                axes = " x ".join(("batch", "channels", *backbone.axes))
-                raise PluginError(f"{names[0]} must return a tuple of feature maps, each {axes}.")
+            maps = _blank_maps(model, spec)
             features = tuple(MapShape(item.shape[1], tuple(item.shape[2:])) for item in maps)
             logits = _head(model, features, num_classes).to("meta").eval()(maps)
     except ActionTKError:
@@ -75,6 +75,20 @@ def dry_run(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> tupl
     if logits.shape != (2, num_classes):
         raise PluginError(f"{names[1]} must return batch x classes, not {tuple(logits.shape)}.")
     return features
+
+
+def _blank_maps(model: Mapping[str, Any], spec: InputSpec) -> tuple[torch.Tensor, ...]:
+    key = BACKBONES.class_of(model["backbone"]), repr(model["backbone"]), spec
+    if key not in _KNOWN_MAPS:
+        backbone = _backbone(model, spec).to("meta").eval()
+        maps = backbone(backbone.accepts.to_model(spec.blank_batch(2)))
+        if not isinstance(maps, tuple) or any(item.ndim != 2 + len(backbone.axes) for item in maps):
+            axes = " x ".join(("batch", "channels", *backbone.axes))
+            raise PluginError(
+                f"{model['backbone']['type']} must return a tuple of feature maps, each {axes}."
+            )
+        _KNOWN_MAPS[key] = maps
+    return tuple(map(torch.Tensor.detach, _KNOWN_MAPS[key]))  # A head may reshape them in place.
 
 
 def _backbone(model: Mapping[str, Any], spec: InputSpec) -> Backbone:

@@ -5,6 +5,7 @@ import pickle
 import sys
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,9 +16,10 @@ from torch import nn
 
 from actiontk.config.experiment import custom_imports
 from actiontk.config.literals import Config
-from actiontk.engine.building import InputSpec, build_recognizer
-from actiontk.errors import DataError, PluginError, some
+from actiontk.engine.building import InputSpec, build_recognizer, dry_run
+from actiontk.errors import DataError, PluginError, RunError, some
 from actiontk.files import atomic_write
+from actiontk.models.parts import MapShape
 from actiontk.models.recognizer import Recognizer
 from actiontk.plugins.discovery import OWN_DISTRIBUTION, discover
 
@@ -32,10 +34,11 @@ class ModelCard:
     config: Config
     classes: list[str]
     input: InputSpec
+    features: tuple[MapShape, ...] | None = None  # The backbone's maps, where a dry run has found them.
 
     def build(self) -> Recognizer:
         """Build the model, with fresh weights."""
-        return build_recognizer(self.config["model"], self.input, len(self.classes))
+        return build_recognizer(self.config["model"], self.input, len(self.classes), self.features)
 
     def to_meta(self) -> dict[str, Any]:
         """Return plain values, with the versions and the plugins in use."""
@@ -43,11 +46,13 @@ class ModelCard:
         used = [("backbone", model["backbone"]), ("head", model["cls_head"])]
         used += [("transform", step) for step in self.config["test_pipeline"]]
         entries = filter(None, (discover().find(kind, part["type"]) for kind, part in used))
+        features = self.features or dry_run(model, self.input, len(self.classes))
         return {
             "stream": self.stream,
             "config": self.config,
             "classes": self.classes,
             "input": self.input.to_plain(),
+            "features": [[shape.channels, *shape.size] for shape in features],
             "versions": {name: version(name) for name in (OWN_DISTRIBUTION, "torch", "mmengine")},
             "plugins": {e.distribution: e.version for e in entries if e.distribution != OWN_DISTRIBUTION},
         }
@@ -94,17 +99,21 @@ class Checkpoint:
                     "config": dict(config),
                     "classes": list(classes),
                     "input": dict(spec),
+                    **rest,
                 },
             }:
-                return Checkpoint(
-                    path, ModelCard(stream, config, classes, InputSpec.from_plain(spec)), content
-                )
+                with suppress(KeyError, TypeError, ValueError):
+                    maps = tuple(
+                        MapShape(channels, tuple(size)) for channels, *size in rest.get("features", ())
+                    )
+                    card = ModelCard(stream, config, classes, InputSpec.from_plain(spec), maps or None)
+                    return Checkpoint(path, card, content)
         raise DataError(f"{path} is not an actiontk checkpoint.")
 
     def require_plugins(self) -> None:
         """Say what to install or import. A checkpoint never gets to import a module itself."""
         installed = {entry.distribution for entry in discover().entries}
-        for distribution, used in self.meta["plugins"].items():
+        for distribution, used in self.meta.get("plugins", {}).items():
             if distribution not in installed:
                 raise PluginError(
                     f"{self.path} needs the plugin {distribution} (it was made with {used}). Install it."
@@ -116,17 +125,25 @@ class Checkpoint:
                     " on the command line, with actiontk --import MODULE ..."
                 )
 
-    def load_into(self, model: nn.Module) -> None:
-        """Copy the weights into a model, strictly."""
-        stored, needed = self.content["state_dict"], model.state_dict()
-        shapes = [
-            {name: tuple(value.shape) for name, value in weights.items()} for weights in (stored, needed)
-        ]
-        if wrong := [name for name in shapes[1] | shapes[0] if shapes[0].get(name) != shapes[1].get(name)]:
+    def misfits(self, module: nn.Module, part: str = "") -> list[str]:
+        """Name the weights that are missing, spare or of another shape."""
+        stored, needed = (
+            {name: getattr(value, "shape", None) for name, value in weights.items()}
+            for weights in (self._weights(part), module.state_dict())
+        )
+        return [name for name in needed | stored if stored.get(name, False) != needed.get(name, False)]
+
+    def load_into(self, module: nn.Module, part: str = "") -> None:
+        """Copy the weights into a model, or those of a ``part`` such as ``backbone`` into that, strictly."""
+        if wrong := self.misfits(module, part):
             raise DataError(
-                f"The weights in {self.path} do not fit this model: they differ in {some(wrong)}."
+                f"The weights in {self.path} do not fit this {part or 'model'}: they differ in {some(wrong)}."
             )
-        model.load_state_dict(stored)
+        module.load_state_dict(self._weights(part))
+
+    def _weights(self, part: str) -> dict[str, Any]:
+        prefix, weights = part and f"{part}.", self.content["state_dict"]
+        return {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
 
     def build(self) -> Recognizer:
         """Build the model with these weights."""
@@ -139,5 +156,8 @@ def save_checkpoint(content: Mapping[str, Any], path: Path) -> None:
     """Write a checkpoint atomically."""
     buffer = io.BytesIO()  # Writing straight to a file, torch hides the cause of a failure.
     torch.save({"format_version": FORMAT_VERSION, **content}, buffer)
+    buffer.seek(0)
+    if objects := torch.serialization.get_unsafe_globals_in_checkpoint(buffer):
+        raise RunError(f"{path} could never be loaded, since it would hold more than data: {some(objects)}.")
     with atomic_write(path) as file:
         file.write(buffer.getbuffer())

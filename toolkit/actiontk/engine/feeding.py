@@ -3,22 +3,25 @@
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader
 
 from actiontk.console import say
 from actiontk.data.cache import PreparedClips, Shape
 from actiontk.data.dataset import Record, Splits
-from actiontk.data.filling import fill, start_worker, usable_cores
+from actiontk.data.filling import fill
 from actiontk.data.loading import Samples, SizeGroupedBatches
+from actiontk.data.workers import Loader, usable_cores
 from actiontk.engine.blueprint import Blueprint
 from actiontk.engine.building import InputSpec, dry_run
 from actiontk.engine.checkpoint import ModelCard
+from actiontk.engine.ranks import rank, ranks
 from actiontk.errors import DataError, IncompatibleError
 
+SPLITS = ("train", "val", "test")
 _MAX_WORKERS = 8
 _PROBLEMS_SHOWN = 50
 
@@ -31,11 +34,11 @@ class Feed:
     samples: Samples
     shapes: Sequence[Shape]
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """A hash of the clips' ids and labels."""
         return hashlib.sha256(
-            repr([(record.id, record.label) for record in self.records]).encode()
+            repr([(str(record.id), int(record.label)) for record in self.records]).encode()
         ).hexdigest()
 
     def input_spec(self) -> InputSpec:
@@ -45,14 +48,15 @@ class Feed:
 
     def loader(
         self, options: Mapping[str, Any], device: torch.device, seed: int | None = None
-    ) -> DataLoader[Any]:
-        """Return a loader, which shuffles and augments if it has a seed."""
+    ) -> Loader[Any]:
+        """Return a loader, which shuffles and augments if it has a seed. It serves this process's share."""
         views = max(shape[0] for shape in self.shapes)
-        batches = SizeGroupedBatches(self.shapes, max(1, options["batch_size"] // views), seed)
+        clips = max(ranks(), options["batch_size"] // views)
+        batches = SizeGroupedBatches(self.shapes, clips, seed, rank(), ranks())
         workers = options.get("num_workers")
         if workers is None:  # On a CPU the model has better use for the cores.
             workers = min(_MAX_WORKERS, usable_cores() - 1, len(batches)) if device.type == "cuda" else 0
-        return DataLoader(
+        return Loader(
             self.samples,
             batch_sampler=batches,
             collate_fn=self.samples.collate,
@@ -60,7 +64,7 @@ class Feed:
             persistent_workers=workers > 0 and options.get("persistent_workers", True),
             prefetch_factor=options.get("prefetch_factor") if workers else None,
             pin_memory=device.type == "cuda",
-            worker_init_fn=start_worker,
+            multiprocessing_context=options.get("mp_start_method") if workers else None,
             generator=torch.Generator(),  # Or starting workers would use up the model's random numbers.
         )
 
@@ -80,8 +84,10 @@ def list_splits(blueprints: Mapping[str, Blueprint]) -> dict[str, Splits]:
         splits.check(config["type"])
         if blueprint.validation and splits.train:
             splits = splits.hold_out(blueprint.validation)
-        sizes = f"{len(splits.train):,} training, {len(splits.val):,} validation and {len(splits.test):,} test clips"
-        for line in [f"{sizes}; {len(splits.classes)} classes.", *splits.notes]:
+        sizes = (
+            f"{len(splits.train):,} training, {len(splits.val):,} validation and {len(splits.test):,} test"
+        )
+        for line in [f"{sizes} clips; {len(splits.classes)} classes.", *splits.notes]:
             say(f"{config['type']}: {line}")
         listed |= dict.fromkeys(sharing, splits)
     return {name: listed[name] for name in blueprints}
@@ -98,39 +104,57 @@ def require_clips(blueprint: Blueprint, splits: Splits, *names: str) -> None:
 
 def open_feeds(streams: Mapping[str, tuple[Blueprint, Splits]]) -> dict[str, dict[str, Feed]]:
     """Read every clip of every stream, so that no bad file ends a run hours in. Return feeds by split."""
+    feeds, problems = read_feeds(streams)
+    if problems:
+        lines = [f"{len(problems):,} clips cannot be used:"] if len(problems) > 1 else []
+        lines += problems[:_PROBLEMS_SHOWN]
+        lines += ["... actiontk check lists them all."] * (len(problems) > _PROBLEMS_SHOWN)
+        raise DataError("\n".join(lines))
+    return feeds
+
+
+def read_feeds(
+    streams: Mapping[str, tuple[Blueprint, Splits]],
+) -> tuple[dict[str, dict[str, Feed]], list[str]]:
+    """Read every clip. Return feeds of those that can be used, and what is wrong with each of the others."""
     feeds: dict[str, dict[str, Feed]] = {name: {} for name in streams}
     problems = []
     for name, (blueprint, splits) in streams.items():
-        for split, records in [("train", splits.train), ("val", splits.val), ("test", splits.test)]:
+        for split in SPLITS:
+            records = getattr(splits, split)
+            pipeline = blueprint.train_pipeline if split == "train" else blueprint.test_pipeline
+            sources = [record.sources[blueprint.kind] for record in records]
+            clips = PreparedClips(sources, pipeline)
+            frame_shapes, bad = fill(clips, f"{blueprint.kind} clips ({split})")
+            shapes, unsuited = _final_shapes(clips, frame_shapes, split == "train")
+            if bad := bad | unsuited:
+                problems += [bad[index] for index in sorted(bad)]
+                records, sources, shapes = (
+                    [item for index, item in enumerate(items) if index not in bad]
+                    for items in (records, sources, shapes)
+                )
+                clips = PreparedClips(sources, pipeline)
             if records:
-                pipeline = blueprint.train_pipeline if split == "train" else blueprint.test_pipeline
-                clips = PreparedClips([record.sources[blueprint.kind] for record in records], pipeline)
-                shapes, found = fill(clips, f"{blueprint.kind} clips ({split})")
-                problems += found
                 labels = [record.label for record in records]
                 samples = Samples(clips, labels, splits.classes, blueprint.backbone.hints)
                 feeds[name][split] = Feed(records, samples, shapes)
-    if problems := list(dict.fromkeys(problems)):
-        lines = [f"{len(problems):,} clips cannot be used:"] if len(problems) > 1 else []
-        lines += problems[:_PROBLEMS_SHOWN] + ["..."] * (len(problems) > _PROBLEMS_SHOWN)
-        raise DataError("\n".join(lines))
-    return {
-        name: {split: _with_final_shapes(feed, split) for split, feed in own.items()}
-        for name, own in feeds.items()
-    }
+    return feeds, list(dict.fromkeys(problems))
 
 
-def _with_final_shapes(feed: Feed, split: str) -> Feed:
+def _final_shapes(
+    clips: PreparedClips, frame_shapes: Sequence[Shape], training: bool
+) -> tuple[list[Shape], dict[int, str]]:
     """Find what the pipeline makes of each frame shape, by running it on one clip of that shape."""
-    clips, final = feed.samples.clips, {}
-    for shape, index in {shape: index for index, shape in enumerate(feed.shapes)}.items():
-        try:
-            final[shape] = clips.pipeline.finish(
-                clips[index], np.random.default_rng(0) if split == "train" else None
-            ).shape
-        except ValueError as error:
-            raise DataError(f"{clips.sources[index]} does not suit the pipeline: {error}.") from error
-    return replace(feed, shapes=[final[shape] for shape in feed.shapes])
+    final: dict[Shape, Shape] = {(): ()}  # A clip that cannot be read has no shape.
+    problems = {}
+    for index, shape in enumerate(frame_shapes):
+        if shape not in final:
+            try:
+                rng = np.random.default_rng(0) if training else None
+                final[shape] = clips.pipeline.finish(clips[index], rng).shape
+            except ValueError as error:
+                problems[index] = f"{clips.sources[index]} does not suit the pipeline: {error}."
+    return [final.get(shape, ()) for shape in frame_shapes], problems
 
 
 def check_sizes(blueprint: Blueprint, card: ModelCard, feeds: Collection[Feed]) -> None:

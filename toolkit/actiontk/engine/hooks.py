@@ -7,11 +7,14 @@ from contextlib import ExitStack
 from typing import Any
 
 import torch
+from mmengine.dist import all_reduce
 from mmengine.hooks import Hook, RuntimeInfoHook
 from mmengine.runner import Runner
 
 from actiontk.console import duration, progress, say
-from actiontk.errors import RunError
+from actiontk.engine.faults import DivergedError
+
+_KEPT_SCALARS = 10_000
 
 
 class LossHook(RuntimeInfoHook):
@@ -29,6 +32,11 @@ class LossHook(RuntimeInfoHook):
         """Skip the config dump and the call to git."""
         self.last_loop_stage = None
 
+    def after_train_epoch(self, runner: Runner) -> None:
+        """Bound the logged values. mmengine keeps a million of each, and copies them all at every step."""
+        for values in runner.message_hub.log_scalars.values():
+            values.max_length = max(_KEPT_SCALARS, len(runner.train_dataloader))
+
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
@@ -37,19 +45,15 @@ class LossHook(RuntimeInfoHook):
         if self.every_n_inner_iters(batch_idx, self.interval) or self.end_of_epoch(
             runner.train_dataloader, batch_idx
         ):
-            for loss in torch.stack(self._pending).tolist():
+            losses = torch.stack(self._pending)
+            all_reduce(losses, "mean")
+            for loss in losses.tolist():
                 if not math.isfinite(loss):
-                    raise diverged(runner, f"the loss is {loss}")
+                    raise DivergedError(
+                        f"the loss of {runner.card.stream} is {loss} in epoch {runner.epoch + 1}"
+                    )
                 runner.message_hub.update_scalar("train/loss", loss)
             self._pending.clear()
-
-
-def diverged(runner: Runner, sign: str) -> RunError:
-    """Return the error that ends a run whose numbers are no longer finite."""
-    return RunError(
-        f"Training diverged in {runner.work_dir}: {sign}. Earlier checkpoints are kept.\n"
-        "Try a lower learning rate, or optim_wrapper.clip_grad=dict(max_norm=40)."
-    )
 
 
 class ProgressHook(Hook):
@@ -88,9 +92,8 @@ class ProgressHook(Hook):
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
         """Print the validation accuracy."""
-        say(
-            f"{self._title}  {self._status(runner.epoch, runner)}  validation top-1 {metrics['accuracy/top1']:.1%}"
-        )
+        top1 = metrics["accuracy/top1"]
+        say(f"{self._title}  {self._status(runner.epoch, runner)}  validation top-1 {top1:.1%}")
 
     def before_test(self, runner: Runner) -> None:
         """Open the bar."""

@@ -1,11 +1,12 @@
-"""Check the parts that mmengine builds (optimiser, schedulers, hooks) before any stream trains."""
+"""The parts that mmengine builds (optimiser, schedulers, hooks): their settings, checked before training."""
 
 import copy
 from collections.abc import Collection
 from typing import Any
 
-from mmengine.optim import build_optim_wrapper
-from mmengine.registry import HOOKS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS, Registry
+import torch
+from mmengine.optim import OptimWrapper, build_optim_wrapper
+from mmengine.registry import HOOKS, MODELS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS, VISUALIZERS, Registry
 from torch import nn
 
 from actiontk.config.literals import Config
@@ -16,6 +17,28 @@ from actiontk.plugins.options import parameters
 _TRIAL_EPOCH_LENGTH = 100
 
 
+class NonBlockingOptimWrapper(OptimWrapper):
+    """Clips gradients without reading their norm back, which would make the host wait for the device."""
+
+    def _clip_grad(self) -> None:
+        weights = [weight for group in self.optimizer.param_groups for weight in group["params"]]
+        self.clip_func(weights, **self.clip_grad_kwargs)
+
+
+def optim_wrapper_config(stream: Config) -> Config:
+    """Return ``optim_wrapper`` with the rate scaled if asked, and a fused optimiser where there is one."""
+    wrapper: Config = copy.deepcopy(stream["optim_wrapper"]) | {"type": NonBlockingOptimWrapper}
+    optimizer = wrapper["optimizer"]
+    if optimizer["type"] in ("SGD", "Adam", "AdamW") and not optimizer.get("foreach"):
+        optimizer.setdefault("fused", True)
+    if (scaling := stream.get("auto_scale_lr", {})).get("enable"):
+        if "base_batch_size" not in scaling or "lr" not in optimizer:
+            raise ConfigError("auto_scale_lr needs its base_batch_size, and the optimizer's lr.")
+        clips = stream["train_dataloader"]["batch_size"] * wrapper.get("accumulative_counts", 1)
+        optimizer["lr"] *= clips / scaling["base_batch_size"]
+    return wrapper
+
+
 def check_training_setup(stream: Config) -> None:
     """Refuse unknown names and options, then try the optimiser and schedule on a toy model."""
     _check_names(OPTIMIZERS, stream["optim_wrapper"]["optimizer"])
@@ -23,18 +46,36 @@ def check_training_setup(stream: Config) -> None:
         _check_names(PARAM_SCHEDULERS, scheduler, extra=["convert_to_iter_based"])
     for hook in [stream["default_hooks"]["logger"], *stream.get("custom_hooks", [])]:
         _check_names(HOOKS, hook, extra=["priority"])
-    for backend in (stream.get("visualizer") or {}).get("vis_backends") or []:
-        _check_names(VISBACKENDS, backend)
+    if visualizer := stream.get("visualizer"):
+        _check_names(VISUALIZERS, {"type": "Visualizer"} | visualizer)
+        backends = visualizer.get("vis_backends") or []
+        for backend in backends if isinstance(backends, list | tuple) else [backends]:
+            _check_names(VISBACKENDS, backend, extra=["name"])
+    _try_on_a_toy(stream)
+
+
+def _try_on_a_toy(stream: Config) -> None:
+    toy, part = nn.Linear(1, 1), "optim_wrapper"
     try:
-        wrapper = build_optim_wrapper(nn.Linear(1, 1), copy.deepcopy(stream["optim_wrapper"]))
-        epochs = stream["train_cfg"]["max_epochs"]
+        wrapper = build_optim_wrapper(toy, optim_wrapper_config(stream))
+        part, epochs = "param_scheduler", stream["train_cfg"]["max_epochs"]
         for scheduler in in_whole_steps(schedulers_of(stream), epochs, _TRIAL_EPOCH_LENGTH):
             PARAM_SCHEDULERS.build(scheduler, default_args={"optimizer": wrapper})
-    except (ValueError, TypeError, AssertionError, KeyError) as error:
-        raise ConfigError(f"optim_wrapper or param_scheduler is wrong: {error}") from error
+        part = "EMAHook"
+        for hook in stream.get("custom_hooks", []):
+            if hook["type"] == part:
+                options = {key: value for key, value in hook.items() if key != "priority"}
+                MODELS.build(HOOKS.build(options).ema_cfg, default_args={"model": toy})
+        part = "compile"
+        if isinstance(stream.get(part), dict):
+            torch.compile(toy, **stream[part])
+    except (ValueError, TypeError, AssertionError, KeyError, RuntimeError) as error:
+        raise ConfigError(f"{part} is wrong: {error}") from error
 
 
-def _check_names(registry: Registry, config: dict[str, Any], extra: Collection[str] = ()) -> None:
+def _check_names(registry: Registry, config: Any, extra: Collection[str] = ()) -> None:
+    if not isinstance(config, dict):
+        raise ConfigError(f"Write a {registry.name} as dict(type='Name', ...), not {config!r}.")
     name = str(config.get("type"))
     if name not in registry.module_dict:
         registry.import_from_location()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from actiontk.config.experiment import Experiment
+from actiontk.config.literals import Config
 from actiontk.engine.checkpoint import Checkpoint
 from actiontk.engine.workdir import StreamDir, WorkDir
 from actiontk.errors import DataError, RunError, some
@@ -23,23 +24,7 @@ class Run:
     def open(path: PathLike, stream: str | None = None) -> "Run":
         """Read a work directory, one stream's folder or a checkpoint. None of them gets to run code."""
         path = Path(path).expanduser()
-        if not path.exists():
-            raise DataError(f"There is no run or checkpoint at {path}.")
-        fusion = None
-        if path.is_file() or StreamDir(path).epochs():
-            only = Checkpoint.load(path if path.is_file() else StreamDir(path).final())
-            checkpoints = {only.card.stream: only}
-        else:
-            work_dir = WorkDir(path)
-            fusion = work_dir.read_config().get("fusion")
-            folders = work_dir.streams()
-            if stream in folders:
-                folders = {stream: folders[stream]}
-            if waiting := [name for name, folder in folders.items() if not folder.scores.exists()]:
-                raise RunError(
-                    f"{path} has not finished {some(waiting)}. Resume it, or give a checkpoint's path."
-                )
-            checkpoints = {name: Checkpoint.load(folder.final()) for name, folder in folders.items()}
+        checkpoints, fusion = read_checkpoints(path, stream)
         for checkpoint in checkpoints.values():
             checkpoint.require_plugins()
         streams = {name: checkpoint.card.config for name, checkpoint in checkpoints.items()}
@@ -64,3 +49,20 @@ class Run:
             name: StreamDir(checkpoint.path.parent).val_scores
             for name, checkpoint in self.checkpoints.items()
         }
+
+
+def read_checkpoints(path: Path, stream: str | None = None) -> tuple[dict[str, Checkpoint], Config | None]:
+    """Return a path's checkpoints by stream, and their fusion. If ``stream`` is there, only that one."""
+    if not path.exists():
+        raise DataError(f"There is no run or checkpoint at {path}.")
+    if path.is_file() or StreamDir(path).epochs():
+        only = Checkpoint.load(path if path.is_file() else StreamDir(path).final())
+        return {only.card.stream: only}, None
+    work_dir = WorkDir(path)
+    folders = work_dir.streams()
+    if stream in folders:
+        folders = {stream: folders[stream]}
+    if waiting := [name for name, folder in folders.items() if not folder.scores.exists()]:
+        raise RunError(f"{path} has not finished {some(waiting)}. Resume it, or give a checkpoint's path.")
+    checkpoints = {name: Checkpoint.load(folder.final()) for name, folder in folders.items()}
+    return checkpoints, work_dir.read_config().get("fusion")

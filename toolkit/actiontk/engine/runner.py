@@ -6,89 +6,95 @@ import logging
 import math
 import multiprocessing
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from mmengine.config import Config as RunnerConfig
-from mmengine.evaluator import BaseMetric
 from mmengine.logging import MMLogger
 from mmengine.runner import Runner
 
 from actiontk.engine.checkpoint import ModelCard
 from actiontk.engine.device import uses_bf16
-from actiontk.engine.feeding import Feed
 from actiontk.engine.hooks import LossHook, ProgressHook
-from actiontk.errors import RunError
-from actiontk.evaluation.metrics import accuracies
-from actiontk.evaluation.scores import Scores
+from actiontk.engine.ranks import rank, ranks
+from actiontk.errors import ConfigError
 from actiontk.models.recognizer import Recognizer
 
-_serial = (
-    itertools.count()
-)  # Runners of one name, made in one second, would share a logger and a message hub.
+# Runners of one name, made in one second, would share a logger and a message hub.
+_serial = itertools.count()
 
 
 class StreamRunner(Runner):
     """A runner on a chosen device that logs to its file. Use it in a ``with`` block."""
 
     def __init__(
-        self,
-        card: ModelCard,
-        build: Callable[[], Recognizer],
-        folder: Path,
-        device: torch.device,
-        **phases: Any,
+        self, card: ModelCard, model: Recognizer, folder: Path, device: torch.device, **phases: Any
     ) -> None:
         self.card = card
         self.device = device
-        self._progress = ProgressHook(card.stream)
         config = card.config
+        model.bf16 = uses_bf16(config["precision"], device)
+        self._cleanup = ExitStack()
+        if rank():  # Only the first process writes to the work directory.
+            folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
         # The logger's own options count only in training; a checkpoint's config is not trusted with them.
         logger = phases.pop("logger", {"type": "LoggerHook", "interval": 50})
-        start_method = {"mp_start_method": multiprocessing.get_start_method()}
+        loss_interval = 1 if device.type == "cpu" else math.gcd(10, logger.get("interval", 10))
         super().__init__(
-            model=build,  # type: ignore[arg-type]
+            model=model,
             work_dir=str(folder),
             default_hooks={
-                "runtime_info": LossHook(
-                    1 if device.type == "cpu" else math.gcd(10, logger.get("interval", 10))
-                ),
+                "runtime_info": LossHook(loss_interval),
                 "logger": dict(logger),
                 "sampler_seed": None,  # type: ignore[dict-item]
                 "checkpoint": None,  # type: ignore[dict-item]
             },
-            env_cfg={"mp_cfg": start_method, "cudnn_benchmark": False} | config.get("env_cfg", {}),
+            launcher="pytorch" if ranks() > 1 else "none",
+            # The config's start method goes to the loaders, and the program's own is left as it is.
+            env_cfg=config.get("env_cfg", {})
+            | {"mp_cfg": {"mp_start_method": multiprocessing.get_start_method()}},
             log_level=config.get("log_level", "INFO"),
             randomness=config["randomness"],
             experiment_name=f"{card.stream}_{next(_serial)}",
             **phases,
         )
-        self.register_hook(self._progress)
+        self.register_hook(progress := ProgressHook(card.stream))
+        self._cleanup.callback(progress.close)
+        for phase, loader in phases.items():
+            if phase.endswith("_dataloader"):
+                self._cleanup.callback(loader.close)
         self.cfg = RunnerConfig(copy.deepcopy(config), format_python_code=False)  # For users' hooks.
 
     def __enter__(self) -> "StreamRunner":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._progress.close()
+    def __exit__(self, failure: object, *_: object) -> None:
+        with suppress(OSError):  # A full disk has been reported already.
+            if failure:
+                self.visualizer.close()
         for handler in list(self.logger.handlers):
             self.logger.removeHandler(handler)
-            handler.close()
+            with suppress(OSError):
+                handler.close()
         # mmengine keeps every logger, hub and visualizer for ever, by name.
-        for shared in (self.logger, self.message_hub, self.visualizer):
+        for shared in (self.logger, self.message_hub, self.visualizer, self.default_scope):
             type(shared)._instance_dict.pop(shared.instance_name, None)
+        self._cleanup.close()
 
-    def build_model(self, model: Any) -> Recognizer:
-        """Build the model here, after the seed has been set."""
-        built: Recognizer = model()
-        built.bf16 = uses_bf16(self.card.config["precision"], self.device)
-        return built
+    def start_backends(self) -> None:
+        """Give TensorBoard and the like the config, so that a missing package shows before the first step."""
+        try:
+            self.visualizer.add_config(self.cfg)
+        except ImportError as error:
+            raise ConfigError(f"A back end of the visualizer is not installed. {error}") from error
 
     def wrap_model(self, model_wrapper_cfg: Any, model: torch.nn.Module) -> torch.nn.Module:
-        """Move the model to the chosen device."""
+        """Move the model to the chosen device. The loop distributes it."""
+        if self.card.config.get("sync_bn") and ranks() > 1:
+            model = torch.nn.SyncBatchNorm.convert_sync_batchnorm(model)
         return model.to(self.device)
 
     def build_logger(
@@ -99,7 +105,7 @@ class StreamRunner(Runner):
         for handler in logger.handlers:
             if type(handler) is logging.StreamHandler:
                 handler.setStream(sys.stderr)
-                handler.setLevel(logging.WARNING)
+                handler.setLevel(max(handler.level, logging.WARNING))
         return logger
 
     def load_or_resume(self) -> None:
@@ -108,34 +114,11 @@ class StreamRunner(Runner):
     def dump_config(self) -> None:
         """Write nothing: the work directory has the config."""
 
+    def _maybe_compile(self, target: str) -> None:
+        """Leave it to the loop, which compiles the model and not the optimiser's step."""
+
     def _log_env(self, env_cfg: Any) -> None:
         self.logger.info(
-            f"device: {self.device}, threads: {torch.get_num_threads()}, torch: {torch.__version__}"
+            f"device: {self.device}, processes: {ranks()}, threads: {torch.get_num_threads()},"
+            f" torch: {torch.__version__}"
         )
-
-
-class ScoreMetric(BaseMetric):
-    """Gathers the probabilities of a split's clips into ``scores``."""
-
-    default_prefix = "accuracy"
-
-    def __init__(self, feed: Feed) -> None:
-        super().__init__()
-        self._ids = [record.id for record in feed.records]
-        self._labels = feed.samples.labels
-        self._classes = feed.samples.metainfo["classes"]
-        self.scores: Scores
-
-    def process(self, data_batch: Any, data_samples: Sequence[Any]) -> None:
-        """Keep a batch's rows with their clips' indices."""
-        self.results += zip(data_batch.indices.tolist(), (row.tolist() for row in data_samples), strict=True)
-
-    def compute_metrics(self, results: list[Any]) -> dict[str, float]:
-        """Put the rows in the order of the records, and return the accuracies."""
-        rows = dict(results)
-        probabilities = np.array([rows[index] for index in range(len(self._ids))], np.float32)
-        try:
-            self.scores = Scores(self._ids, self._labels, self._classes, probabilities)
-        except ValueError as error:
-            raise RunError(f"The model's output is unusable: {error}. Has training diverged?") from error
-        return accuracies(self.scores)

@@ -1,7 +1,9 @@
-"""Train one stream, and score a checkpoint."""
+"""Train one stream, and score a checkpoint. Every process of a job calls these together."""
 
 import copy
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,51 +12,78 @@ from torch.utils.data import DataLoader
 
 from actiontk.config.literals import Config
 from actiontk.config.schedule import in_whole_steps, schedulers_of
+from actiontk.console import say
 from actiontk.engine.checkpoint import Checkpoint, ModelCard
+from actiontk.engine.device import uses_bf16
 from actiontk.engine.feeding import Feed
 from actiontk.engine.loop import ResumableLoop
-from actiontk.engine.runner import ScoreMetric, StreamRunner
+from actiontk.engine.metric import ScoreMetric
+from actiontk.engine.optimisation import optim_wrapper_config
+from actiontk.engine.ranks import on_first, ranks
+from actiontk.engine.runner import StreamRunner
 from actiontk.engine.workdir import StreamDir
 from actiontk.evaluation.scores import Scores
 from actiontk.models.recognizer import Recognizer
 
 
-def fit(card: ModelCard, feeds: Mapping[str, Feed], folder: StreamDir, device: torch.device) -> None:
-    """Train a stream, or continue from the checkpoint in its folder."""
-    config = copy.deepcopy(card.config)  # mmengine changes the dicts that it is given.
-    loader = feeds["train"].loader(config["train_dataloader"], device, config["randomness"]["seed"])
-    validation = {}
-    if "val" in feeds:
-        validation = {
-            "val_dataloader": _test_loader(feeds["val"], config, device),
-            "val_cfg": {},
-            "val_evaluator": [ScoreMetric(feeds["val"])],
-        }
-    with StreamRunner(
-        card,
-        lambda: starting_model(card, folder),
-        folder.path,
-        device,
-        train_dataloader=loader,
-        train_cfg={"type": ResumableLoop, "folder": folder, "data_digest": feeds["train"].digest}
-        | config["train_cfg"],
-        optim_wrapper=config["optim_wrapper"],
-        param_scheduler=in_whole_steps(schedulers_of(config), config["train_cfg"]["max_epochs"], len(loader))
-        or None,
-        resume=bool(folder.epochs()),
-        logger=config["default_hooks"]["logger"],
-        **{key: config.get(key) for key in ("custom_hooks", "visualizer", "log_processor")},
-        **validation,
-    ) as runner:
-        runner.train()
+@dataclass(frozen=True)
+class StreamJob:
+    """A stream that has passed every check. It starts from a model, or continues from its checkpoint."""
 
+    card: ModelCard
+    feeds: Mapping[str, Feed]
+    start: Recognizer | Checkpoint
 
-def starting_model(card: ModelCard, folder: StreamDir) -> Recognizer:
-    """Build a model with fresh weights, or with those of the config's ``load_from``."""
-    model = card.build()
-    if card.config.get("load_from") and not folder.epochs():
-        Checkpoint.load(Path(card.config["load_from"])).load_into(model)
-    return model
+    def run(self, folder: StreamDir, device: torch.device) -> None:
+        """Train and score the stream."""
+        config = self.card.config
+        precision = "bf16" if uses_bf16(config["precision"], device) else "fp32"
+        where = f"{ranks()} x {device.type}" if ranks() > 1 else device
+        backbone = config["model"]["backbone"]["type"]
+        say(f"{self.card.stream}  {backbone} on {where} in {precision}, saving to {folder.path}")
+        self._fit(folder, device)
+        saved = on_first(lambda: Checkpoint.load(folder.final()))
+        # With this run's loader options, which a resume may have changed.
+        checkpoint = Checkpoint(saved.path, self.card, saved.content)
+        # The test scores come last, since they mark the stream finished.
+        for split, path in [("val", folder.val_scores), ("test", folder.scores)]:
+            if split in self.feeds:
+                on_first(partial(score(checkpoint, self.feeds[split], folder.path, device).save, path))
+
+    def _fit(self, folder: StreamDir, device: torch.device) -> None:
+        config = copy.deepcopy(self.card.config)  # mmengine changes the dicts that it is given.
+        train = self.feeds["train"]
+        loader = train.loader(_loader_options(config), device, config["randomness"]["seed"])
+        resumed = self.start if isinstance(self.start, Checkpoint) else None
+        validation = {}
+        if val := self.feeds.get("val"):
+            validation = {
+                "val_dataloader": _test_loader(val, config, device),
+                "val_cfg": {},
+                "val_evaluator": [ScoreMetric(val)],
+            }
+        loop = {"type": ResumableLoop, "folder": folder, "resumed": resumed, "data_digest": train.digest}
+        schedule = in_whole_steps(schedulers_of(config), config["train_cfg"]["max_epochs"], len(loader))
+        visualizer = config.get("visualizer")
+        with StreamRunner(
+            self.card,
+            self.start if isinstance(self.start, Recognizer) else self.card.build(),
+            folder.path,
+            device,
+            train_dataloader=loader,
+            train_cfg=loop | config["train_cfg"],
+            optim_wrapper=optim_wrapper_config(config),
+            param_scheduler=schedule or None,
+            resume=resumed is not None,
+            logger=config["default_hooks"]["logger"],
+            visualizer={"type": "Visualizer"} | visualizer if visualizer else None,
+            custom_hooks=config.get("custom_hooks"),
+            log_processor=config.get("log_processor"),
+            **validation,
+        ) as runner:
+            if visualizer:
+                runner.start_backends()
+            runner.train()
 
 
 def score(checkpoint: Checkpoint, feed: Feed, folder: Path, device: torch.device) -> Scores:
@@ -63,11 +92,15 @@ def score(checkpoint: Checkpoint, feed: Feed, folder: Path, device: torch.device
     metric = ScoreMetric(feed)
     loader = _test_loader(feed, card.config, device)
     with StreamRunner(
-        card, checkpoint.build, folder, device, test_dataloader=loader, test_cfg={}, test_evaluator=[metric]
+        card, checkpoint.build(), folder, device, test_dataloader=loader, test_cfg={}, test_evaluator=[metric]
     ) as runner:
         runner.test()
     return metric.scores
 
 
+def _loader_options(config: Config) -> Config:
+    return {**config["train_dataloader"], **config.get("env_cfg", {}).get("mp_cfg", {})}
+
+
 def _test_loader(feed: Feed, config: Config, device: torch.device) -> DataLoader[Any]:
-    return feed.loader(config["train_dataloader"] | config.get("test_dataloader", {}), device)
+    return feed.loader(_loader_options(config) | config.get("test_dataloader", {}), device)

@@ -2,20 +2,27 @@
 
 import tempfile
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from actiontk.config.experiment import flag_options
 from actiontk.data.dataset import Splits
 from actiontk.engine.blueprint import Blueprint
-from actiontk.engine.device import select_device
-from actiontk.engine.feeding import check_sizes, list_splits, open_feeds, require_clips
+from actiontk.engine.faults import explained
+from actiontk.engine.feeding import Feed, check_sizes, list_splits, open_feeds, require_clips
+from actiontk.engine.launching import Launcher
+from actiontk.engine.ranks import joined, on_first
 from actiontk.engine.results import Result, combine
 from actiontk.engine.run import Run
 from actiontk.engine.stream import score
 from actiontk.engine.workdir import WorkDir
 from actiontk.errors import IncompatibleError, RunError, some
+from actiontk.evaluation.scores import Scores
 from actiontk.files import PathLike
 
 
@@ -26,6 +33,7 @@ def test(
     data_root: PathLike | None = None,
     batch_size: int | None = None,
     device: str | None = None,
+    gpus: int = 1,
     stream: str | None = None,
     cfg_options: Mapping[str, Any] | None = None,
 ) -> Result:
@@ -37,35 +45,60 @@ def test(
         data_root: Another folder of the data set.
         batch_size: Clips in a batch.
         device: ``cpu``, ``cuda`` or ``cuda:N``. By default, CUDA where there is one.
+        gpus: The number of processes, each with a GPU of its own, or all on the CPU.
         stream: Score only this stream.
         cfg_options: Overrides, such as ``{"dataset.protocol": "cross_subject"}``.
     """
-    opened = Run.open(run, stream).with_options(flag_options(cfg_options, data_root, batch_size))
-    target = select_device(device)
-    blueprints = {name: Blueprint(config) for name, config in opened.experiment.streams.items()}
-    with tempfile.TemporaryDirectory() as scratch:
-        output = WorkDir(Path(work_dir or scratch).expanduser())
-        if output.occupied():
-            raise RunError(f"{output.path} is not empty. Choose another --work-dir.")
-        data = {}
-        for name, splits in list_splits(blueprints).items():
-            require_clips(blueprints[name], splits, "test")
-            data[name] = blueprints[name], _relabelled(splits, opened.checkpoints[name].card.classes)
-        feeds = open_feeds(data)
-        with output.claimed(opened.experiment, resume=False):
-            streams = {}
-            for name, checkpoint in opened.checkpoints.items():
-                check_sizes(blueprints[name], checkpoint.card, feeds[name].values())
-                streams[name] = score(checkpoint, feeds[name]["test"], output.stream(name).path, target)
-                streams[name].save(output.stream(name).scores)
+    with ExitStack() as stack:
+        stack.enter_context(explained())
+        launcher = Launcher(stack.enter_context(joined(device)), gpus)
+        opened = Run.open(run, stream).with_options(flag_options(cfg_options, data_root, batch_size))
+        experiment = opened.experiment
+        output = WorkDir(Path(work_dir or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
+        on_first(partial(_require_empty, output))
+        feeds = _test_feeds(opened)
+        on_first(lambda: stack.enter_context(output.claimed(experiment, resume=False)))
+        streams = launcher.run(partial(_score_streams, opened, feeds, output), experiment)
+
+        def conclude() -> Result:
+            for name, scores in streams.items():
+                scores.save(output.stream(name).scores)
             result = combine(
-                streams, opened.experiment.fusion, opened.validation_scores, output.path if work_dir else None
+                streams, experiment.fusion, opened.validation_scores, output.path if work_dir else None
             )
             result.save(output)
-    return result
+            return result
+
+        return on_first(conclude)
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # Or pytest would collect it wherever it is imported.
+
+
+def _require_empty(output: WorkDir) -> None:
+    if output.occupied():
+        raise RunError(f"{output.path} is not empty. Choose another --work-dir.")
+
+
+def _test_feeds(run: Run) -> dict[str, Feed]:
+    blueprints = {name: Blueprint(config) for name, config in run.experiment.streams.items()}
+    data = {}
+    for name, splits in list_splits(blueprints).items():
+        require_clips(blueprints[name], splits, "test")
+        data[name] = blueprints[name], _relabelled(splits, run.checkpoints[name].card.classes)
+    feeds = {name: own["test"] for name, own in open_feeds(data).items()}
+    for name, feed in feeds.items():
+        check_sizes(blueprints[name], run.checkpoints[name].card, [feed])
+    return feeds
+
+
+def _score_streams(
+    run: Run, feeds: Mapping[str, Feed], output: WorkDir, device: torch.device
+) -> dict[str, Scores]:
+    return {
+        name: score(run.checkpoints[name], feed, output.stream(name).path, device)
+        for name, feed in feeds.items()
+    }
 
 
 def _relabelled(splits: Splits, classes: list[str]) -> Splits:

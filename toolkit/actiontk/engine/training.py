@@ -1,28 +1,32 @@
 """Train an experiment: check everything, then train and score each stream, then fuse."""
 
-import itertools
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import gc
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from actiontk.config.experiment import ConfigLike, Experiment, flag_options, load_experiment
+from actiontk.config.experiment import ConfigLike, Experiment, flag_options
 from actiontk.console import say
-from actiontk.data.dataset import Splits
-from actiontk.engine.blueprint import Blueprint, check_experiment, naming_stream
-from actiontk.engine.building import dry_run
-from actiontk.engine.checkpoint import Checkpoint, ModelCard
-from actiontk.engine.device import select_device, uses_bf16
-from actiontk.engine.feeding import Feed, check_sizes, list_splits, open_feeds, require_clips
+from actiontk.engine.blueprint import check_experiment, naming_stream
+from actiontk.engine.composing import resolve
+from actiontk.engine.faults import explained
+from actiontk.engine.feeding import list_splits, open_feeds, require_clips
+from actiontk.engine.launching import Launcher
+from actiontk.engine.preparing import check_fusable, check_validation, describe_model
+from actiontk.engine.ranks import gather, joined, on_first
 from actiontk.engine.results import Result, combine
-from actiontk.engine.stream import fit, score, starting_model
-from actiontk.engine.workdir import StreamDir, WorkDir
-from actiontk.errors import ConfigError, IncompatibleError, RunError, some
+from actiontk.engine.starting import last_checkpoint, starting_model
+from actiontk.engine.stream import StreamJob
+from actiontk.engine.workdir import WorkDir
+from actiontk.errors import ConfigError, RunError, some
 from actiontk.evaluation.scores import Scores
 from actiontk.files import PathLike
-from actiontk.registries import FUSIONS
 
 
 def train(
@@ -34,106 +38,118 @@ def train(
     batch_size: int | None = None,
     seed: int | None = None,
     device: str | None = None,
+    gpus: int = 1,
     resume: bool = False,
+    load_from: PathLike | None = None,
     stream: str | None = None,
     cfg_options: Mapping[str, Any] | None = None,
 ) -> Result:
     """Train, test and fuse the streams of a config.
 
     Args:
-        config: A config's path, a packaged config's name, or a dict.
+        config: A config's path, a packaged config's name, a dict, or a folder or CSV file of clips.
         work_dir: Where the run is saved. By default, a new folder under ``work_dirs``.
         data_root: The data set's folder.
         epochs: The number of epochs. The learning-rate schedule is stretched to match.
-        batch_size: Clips in a batch.
+        batch_size: Clips in a batch, over all processes.
         seed: The seed of the weights, the order of clips and the augmentation.
         device: ``cpu``, ``cuda`` or ``cuda:N``. By default, CUDA where there is one.
+        gpus: The number of processes, each with a GPU of its own, or all on the CPU.
         resume: Skip the finished streams in ``work_dir``, and continue a partial one.
+        load_from: A run, a stream's folder or a checkpoint to fine-tune. Other classes get a new head.
         stream: Train only this stream. Fusion follows once all the streams are finished.
         cfg_options: Overrides, such as ``{"model.backbone.width": 32}``.
     """
-    experiment = load_experiment(config, flag_options(cfg_options, data_root, batch_size, epochs, seed))
-    wanted = [experiment.stream_name(stream)] if stream else list(experiment.streams)
-    target = select_device(device)
-    chosen = work_dir or experiment.work_dir
-    run = WorkDir(Path(chosen).expanduser()) if chosen else WorkDir.default(experiment.name, resume)
+    options = flag_options(cfg_options, data_root, batch_size, epochs, seed)
+    if load_from:
+        options["load_from"] = os.path.abspath(os.path.expanduser(load_from))
+    advice = ""
+    with ExitStack() as stack:
+        stack.enter_context(explained(lambda: advice))
+        launcher = Launcher(stack.enter_context(joined(device)), gpus)
+        experiment = resolve(config, options)
+        wanted = [experiment.stream_name(stream)] if stream else list(experiment.streams)
+        found = on_first(partial(_find_work_dir, experiment, work_dir, resume))
+        pending = on_first(
+            lambda: [name for name in wanted if not (found and found.stream(name).scores.exists())]
+        )
+        jobs = _prepare(experiment, pending, found, launcher)
+
+        def claim() -> WorkDir:
+            run = found or WorkDir.create(experiment.name)
+            stack.enter_context(run.claimed(experiment, resume))
+            return run
+
+        run = on_first(claim)
+        advice = f"To continue, repeat the command with --work-dir {shlex.quote(str(run.path))} --resume."
+        if finished := [name for name in wanted if name not in jobs]:
+            say(f"Already finished: {', '.join(finished)}")
+        if jobs:
+            launcher.run(partial(_run_jobs, jobs, run), experiment)
+        return on_first(partial(_conclude, experiment, run, wanted[0]))
+
+
+def _find_work_dir(experiment: Experiment, given: PathLike | None, resume: bool) -> WorkDir | None:
+    """Return the folder that was chosen or is to be resumed; or None if a new one is to be made."""
+    if chosen := given or experiment.work_dir:
+        run = WorkDir(Path(chosen).expanduser())
+    elif not (resume and (latest := WorkDir.latest(experiment.name))):
+        return None
+    else:
+        run = latest
     run.check_usable(experiment, resume)
-    blueprints = check_experiment(experiment)
-    pending = {name: blueprints[name] for name in wanted if not run.stream(name).scores.exists()}
-    jobs = prepare(experiment, pending, run)
-
-    with run.claimed(experiment, resume), _explained(run):
-        for name in wanted:
-            if name in jobs:
-                _train_stream(*jobs[name], run.stream(name), target)
-            else:
-                say(f"{name}  already finished")
-        return _conclude(experiment, run, wanted[0])
+    return run
 
 
-def prepare(
-    experiment: Experiment, blueprints: Mapping[str, Blueprint], run: WorkDir
-) -> dict[str, tuple[ModelCard, dict[str, Feed]]]:
-    """Read and check the data of these streams, and describe the model that each will train."""
+def _prepare(
+    experiment: Experiment, names: Sequence[str], run: WorkDir | None, launcher: Launcher
+) -> dict[str, StreamJob]:
+    """Check the config, the data and the starting weights of these streams, the quickest checks first."""
+    blueprints = {name: own for name, own in check_experiment(experiment).items() if name in names}
     splits = list_splits(blueprints)
     for name, blueprint in blueprints.items():
         require_clips(blueprint, splits[name], "train", "test")
         with naming_stream(name, experiment):
-            _check_validation(experiment, blueprint, splits[name])
-    _check_fusable(splits)
+            check_validation(experiment, blueprint, splits[name])
+            _check_scale(blueprint.config, launcher)
+    check_fusable(splits)
     feeds = open_feeds({name: (blueprint, splits[name]) for name, blueprint in blueprints.items()})
+    _check_agreement(experiment, [feed.digest for own in feeds.values() for feed in own.values()])
     jobs = {}
     for name, blueprint in blueprints.items():
         with naming_stream(name, experiment):
-            classes = list(splits[name].classes)
-            card = ModelCard(name, blueprint.config, classes, feeds[name]["train"].input_spec())
-            dry_run(card.config["model"], card.input, len(classes))
-            check_sizes(blueprint, card, feeds[name].values())
-            if card.config.get("load_from"):
-                starting_model(card, run.stream(name))
-            jobs[name] = card, feeds[name]
+            card = describe_model(name, blueprint, splits[name], feeds[name])
+            saved = run and on_first(
+                partial(last_checkpoint, run.stream(name), card, feeds[name]["train"].digest)
+            )
+            jobs[name] = StreamJob(card, feeds[name], saved or starting_model(card))
     return jobs
 
 
-def _check_validation(experiment: Experiment, blueprint: Blueprint, splits: Splits) -> None:
-    """Refuse to choose anything on the test split."""
-    users = ["save_best"] if blueprint.config["default_hooks"]["checkpoint"].get("save_best") else []
-    if experiment.fusion and FUSIONS.class_of(experiment.fusion).needs_validation:
-        users.append(experiment.fusion["type"])
-    if users and not splits.val:
+def _check_scale(config: Mapping[str, Any], launcher: Launcher) -> None:
+    if (clips := config["train_dataloader"]["batch_size"]) < launcher.processes:
         raise ConfigError(
-            f"{users[0]} needs a validation split, and {blueprint.config['dataset']['type']} has none;"
-            " hold one out with --cfg-options dataset.validation=0.2."
+            f"{launcher.processes} processes cannot share a batch of {clips}. Raise --batch-size."
         )
+    if config.get("sync_bn") and launcher.processes > 1 and launcher.device.type == "cpu":
+        raise ConfigError("sync_bn needs GPUs: torch has no synchronised batch normalisation for the CPU.")
 
 
-def _check_fusable(splits: Mapping[str, Splits]) -> None:
-    contents = {
-        name: {*own.classes, *(f"{record.id} ({own.classes[record.label]})" for record in own.test)}
-        for name, own in splits.items()
-    }
-    for (name, own), (other, theirs) in itertools.pairwise(contents.items()):
-        if own != theirs:
-            raise IncompatibleError(
-                f"The streams {name!r} and {other!r} cannot be fused, since only one has {some(sorted(own ^ theirs))};"
-                " give them one dataset."
-            )
+def _check_agreement(experiment: Experiment, digests: list[str]) -> None:
+    """Refuse processes that would average the gradients of different experiments."""
+    own = [
+        {key: value for key, value in stream.items() if key != "dataset"}
+        for stream in experiment.streams.values()
+    ]
+    if any(other != (own, digests) for other in gather((own, digests))):
+        raise RunError("The processes of this job have different configs or different clips.")
 
 
-def _train_stream(
-    card: ModelCard, feeds: Mapping[str, Feed], folder: StreamDir, device: torch.device
-) -> None:
-    precision = "bf16" if uses_bf16(card.config["precision"], device) else "fp32"
-    say(
-        f"{card.stream}  {card.config['model']['backbone']['type']} on {device} in {precision}, saving to {folder.path}"
-    )
-    fit(card, feeds, folder, device)
-    checkpoint = Checkpoint.load(folder.final())
-    if "val" in feeds:
-        score(checkpoint, feeds["val"], folder.path, device).save(folder.val_scores)
-    score(checkpoint, feeds["test"], folder.path, device).save(
-        folder.scores
-    )  # This marks the stream finished.
+def _run_jobs(jobs: dict[str, StreamJob], run: WorkDir, device: torch.device) -> None:
+    for name in list(jobs):
+        jobs.pop(name).run(run.stream(name), device)
+        if device.type == "cuda":
+            gc.collect()  # A runner and its loops refer to each other, and would keep the GPU's memory.
 
 
 def _conclude(experiment: Experiment, run: WorkDir, trained: str) -> Result:
@@ -150,22 +166,3 @@ def _conclude(experiment: Experiment, run: WorkDir, trained: str) -> Result:
         )
     result.save(run)
     return result
-
-
-@contextmanager
-def _explained(run: WorkDir) -> Iterator[None]:
-    """Say how to go on after an interruption, and name the faults that come from the machine."""
-    again = f"To continue, repeat the command with --work-dir {run.path} --resume."
-    try:
-        yield
-    except KeyboardInterrupt:
-        say(f"Interrupted. {again}")
-        raise
-    except OSError as error:
-        raise RunError(f"{error}. {again}") from error
-    except (RuntimeError, MemoryError) as error:
-        if isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in str(error):
-            raise RunError("Out of memory. Train with a smaller --batch-size.") from error
-        if "DataLoader worker" in str(error):
-            raise RunError(f"A loader worker died, perhaps for lack of memory. {again}") from error
-        raise

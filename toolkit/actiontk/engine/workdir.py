@@ -1,6 +1,7 @@
 """The work directory: what is where, and the guard against overwriting it."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,13 +14,14 @@ import filelock
 from actiontk.config.experiment import Experiment
 from actiontk.config.literals import Config, from_source, to_source
 from actiontk.errors import DataError, RunError, some
-from actiontk.files import PARTIAL_SUFFIX, write_text
+from actiontk.files import is_partial, write_text
 
+_DEFAULT_PARENT = Path("work_dirs")
 _LOCK = ".lock"
 # These may change on a resume, since none of them changes the result.
 _INCIDENTAL = re.compile(
     r"(^|\.)(dataset\.root|test_dataloader|env_cfg|log_level|visualizer|default_hooks\.logger"
-    r"|num_workers|persistent_workers|prefetch_factor)(\.|$)"
+    r"|compile|find_unused_parameters|num_workers|persistent_workers|prefetch_factor)(\.|$)"
 )
 
 
@@ -41,7 +43,7 @@ class StreamDir:
 
     @property
     def history(self) -> Path:
-        """A JSON list with each epoch's ``epoch``, ``loss``, ``lr``, ``seconds`` and, if validated, ``val_top1``."""
+        """A JSON list of each epoch's number, loss, learning rate, seconds and validation accuracy."""
         return self.path / "history.json"
 
     @property
@@ -57,6 +59,11 @@ class StreamDir:
         """Return the epochs' checkpoints, oldest first."""
         numbers = [path.stem.removeprefix("epoch_") for path in self.path.glob("epoch_*.pth")]
         return [self.epoch(number) for number in sorted(map(int, filter(str.isdecimal, numbers)))]
+
+    def prune(self, keep: int) -> None:
+        """Delete all but the newest ``keep`` of those; none if it is not positive."""
+        for old in self.epochs()[: -max(keep, 0)]:
+            old.unlink()
 
     def final(self) -> Path:
         """Return the checkpoint that stands for the stream: the best if one was chosen, else the last."""
@@ -74,14 +81,32 @@ class WorkDir:
     path: Path
 
     @staticmethod
-    def default(name: str, resume: bool) -> "WorkDir":
-        """Return the first free one of ``work_dirs/NAME``, ``NAME-2``, ...; to resume, the last used."""
-        last = current = WorkDir(Path("work_dirs", name))
-        number = 1
-        while current.occupied():
+    def latest(name: str) -> "WorkDir | None":
+        """Return the last of ``work_dirs/NAME``, ``NAME-2``, ... that holds a run."""
+        pattern = re.compile(rf"{re.escape(name)}(?:-(\d+))?")
+        runs = [WorkDir(path) for path in _DEFAULT_PARENT.glob("*")]
+        numbered = {
+            int(match[1] or 1): run
+            for run in runs
+            if (match := pattern.fullmatch(run.path.name)) and run.config.is_file()
+        }
+        return numbered[max(numbered)] if numbered else None
+
+    @staticmethod
+    def create(name: str) -> "WorkDir":
+        """Make the next of those folders. Runs that start together get different ones."""
+        latest = WorkDir.latest(name)
+        number = int(latest.path.name.removeprefix(name).lstrip("-") or 1) if latest else 0
+        while True:
             number += 1
-            last, current = current, WorkDir(Path("work_dirs", f"{name}-{number}"))
-        return last if resume else current
+            path = _DEFAULT_PARENT / (f"{name}-{number}" if number > 1 else name)
+            try:
+                path.mkdir(parents=True)
+            except FileExistsError:
+                continue
+            except OSError as error:
+                raise RunError(f"Cannot write to {path}: {error.strerror}.") from error
+            return WorkDir(path)
 
     @property
     def config(self) -> Path:
@@ -101,7 +126,7 @@ class WorkDir:
         """Tell whether anything is here that writing could destroy."""
         if not self.path.is_dir():
             return self.path.exists()
-        return any(item.name != _LOCK and item.suffix != PARTIAL_SUFFIX for item in self.path.iterdir())
+        return any(item.name != _LOCK and not is_partial(item) for item in self.path.iterdir())
 
     def streams(self) -> dict[str, StreamDir]:
         """Return the folders of the run's streams."""
@@ -123,6 +148,10 @@ class WorkDir:
 
     def check_usable(self, experiment: Experiment, resume: bool) -> None:
         """Refuse a folder that is in use, unless it is to be resumed with the same config."""
+        nearest = next(path for path in (self.path, *self.path.absolute().parents) if os.path.exists(path))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            cause = "is read-only" if nearest.is_dir() else "is not a folder"
+            raise RunError(f"Cannot write to {self.path}: {nearest} {cause}. Choose another --work-dir.")
         if not self.occupied():
             return
         if not (resume and self.config.is_file()):
@@ -152,7 +181,7 @@ class WorkDir:
             raise RunError(f"Cannot write to {self.path}: {error.strerror}.") from error
         try:
             self.check_usable(experiment, resume)
-            for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
+            for leftover in filter(is_partial, self.path.rglob(".*")):
                 leftover.unlink()
             write_text(self.config, to_source(experiment.to_config(), "The complete config of this run."))
             yield

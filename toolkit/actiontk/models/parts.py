@@ -1,7 +1,8 @@
 """The two halves of a model, and the record of shapes that passes between them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import nn
@@ -17,6 +18,15 @@ class MapShape:
 
     channels: int
     size: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Converted:
+    """Another toolkit's model: the config of a stream that holds it, and its weights under our names."""
+
+    config: Mapping[str, Any]
+    weights: Mapping[str, torch.Tensor]
+    num_classes: int
 
 
 class Backbone(nn.Module):
@@ -41,6 +51,11 @@ class Backbone(nn.Module):
         This is for whatever would make the host wait for the device. ``forward`` must also work without them.
         """
         return ()
+
+    @staticmethod
+    def convert(weights: Mapping[str, torch.Tensor], config: Mapping[str, Any]) -> Converted | None:
+        """Translate another toolkit's weights and config for ``import``, if they are this backbone's."""
+        return None
 
     def load_pretrained(self) -> None:
         """Replace the fresh weights by pretrained ones, if the options ask for any.

@@ -1,46 +1,57 @@
 """A backbone and a head, as the model that an mmengine runner drives."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
-from mmengine.model import BaseDataPreprocessor, BaseModel
-from mmengine.optim import OptimWrapper
+from torch import nn
 from torch.nn import functional
 
 from actiontk.data.loading import Batch
 from actiontk.models.parts import Backbone, Head
 
+if TYPE_CHECKING:  # Importing it takes a second, and prediction has no use for it.
+    from mmengine.optim import OptimWrapper
 
-class Recognizer(BaseModel):
+
+class Recognizer(nn.Module):
     """Classifies clips. ``bf16`` turns on autocast, which needs no loss scaler and works on any device."""
 
     def __init__(self, backbone: Backbone, cls_head: Head, label_smoothing: float = 0.0) -> None:
-        super().__init__(data_preprocessor=BaseDataPreprocessor(non_blocking=True))
+        super().__init__()
         self.backbone = backbone
         self.cls_head = cls_head
         self.label_smoothing = label_smoothing
         self.bf16 = False
 
-    def init_weights(self) -> None:
-        """Do nothing: components initialise themselves when they are built."""
-
-    def forward(self, inputs: torch.Tensor, *hints: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+    def forward(self, inputs: torch.Tensor, *hints: torch.Tensor) -> torch.Tensor:
         """Return float32 logits for clips as the loader stacks them (video is uint8)."""
         x = self.backbone.accepts.to_model(inputs)
         with torch.autocast(x.device.type, torch.bfloat16, enabled=self.bf16):
             logits: torch.Tensor = self.cls_head(self.backbone(x, *hints))
         return logits.float()
 
-    def train_step(self, data: Any, optim_wrapper: OptimWrapper) -> dict[str, torch.Tensor]:
-        """Take one optimiser step. The loss stays on the device."""
-        with optim_wrapper.optim_context(self):
+    def train_step(
+        self,
+        data: Batch,
+        optim_wrapper: "OptimWrapper",
+        wrapped: nn.Module | None = None,
+        weight: float = 1.0,
+    ) -> dict[str, torch.Tensor]:
+        """Take one optimiser step. The loss stays on the device.
+
+        ``wrapped`` is this model compiled or distributed, and ``weight`` multiplies the loss.
+        """
+        model = self if wrapped is None else wrapped
+        with optim_wrapper.optim_context(model):
             batch = self._on_device(data)
-            logits = self(batch.inputs[:, 0], *batch.hints)
-            loss = functional.cross_entropy(logits, batch.labels, label_smoothing=self.label_smoothing)
+            logits = model(batch.inputs[:, 0], *batch.hints)
+            loss = weight * functional.cross_entropy(
+                logits, batch.labels, label_smoothing=self.label_smoothing
+            )
         optim_wrapper.update_params(loss)
         return {"loss": loss.detach()}
 
-    def test_step(self, data: Any) -> list[torch.Tensor]:
+    def test_step(self, data: Batch) -> list[torch.Tensor]:
         """Return each clip's probabilities, averaged over its views."""
         batch = self._on_device(data)
         probabilities = self(batch.inputs.flatten(0, 1), *batch.hints).softmax(-1)
@@ -49,5 +60,4 @@ class Recognizer(BaseModel):
     val_step = test_step
 
     def _on_device(self, batch: Batch) -> Batch:
-        moved: Batch = self.data_preprocessor(batch)
-        return moved
+        return batch.to(next(self.parameters()).device)
