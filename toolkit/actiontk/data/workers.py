@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import signal
 import threading
 from typing import Any, TypeVar
 
@@ -48,3 +49,5 @@ def start_worker(_: int) -> None:
     cv2.setNumThreads(0)
     gc.freeze()  # A collection would write to every inherited object, and so copy the parent's memory.
     exit_with_parent()
+    # A scheduler signals every process. A worker that died of it would turn the parent's stop into an error.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))

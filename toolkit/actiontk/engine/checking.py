@@ -1,5 +1,6 @@
 """Check a config against all of its data, and list every problem at once."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from actiontk.config.experiment import ConfigLike, Experiment, flag_options
-from actiontk.data.dataset import Splits
+from actiontk.data.dataset import ListingError, Splits
 from actiontk.engine.blueprint import Blueprint, check_experiment, naming_stream
 from actiontk.engine.composing import compose, resolve
 from actiontk.engine.faults import explained
 from actiontk.engine.feeding import SPLITS, list_splits, read_feeds, require_clips
+from actiontk.engine.own_data import default_for
 from actiontk.engine.preparing import check_fusable, check_validation, describe_model
 from actiontk.engine.sheet import save_sheet
 from actiontk.engine.starting import starting_model
@@ -62,13 +64,21 @@ def check(
         require_new(picture)
         if picture.suffix.lower() != ".png":
             raise ConfigError(f"A sheet's name ends in .png, unlike {picture}.")
+    if output and not isinstance(config, str | os.PathLike):
+        raise ConfigError("Only a config that is given as a path or a name can be saved.")
     with explained():
-        experiment = resolve(config, flag_options(cfg_options, data_root))
-        if output:
-            if isinstance(config, Mapping):
-                raise ConfigError("Only a config that is given as a path or a name can be saved.")
-            compose(output, base=config, data_root=data_root, cfg_options=cfg_options)
-            findings.saved.append(str(output))
+        options = flag_options(cfg_options, data_root)
+        try:
+            experiment = resolve(config, options)
+        except ListingError:  # A folder's clips are counted to choose the epochs. Its problems follow below.
+            one_epoch = options | {"train_cfg.max_epochs": 1}
+            experiment = default_for(Path(str(config)).expanduser(), one_epoch)[1].imported().completed()
+            if output:
+                findings.notes.append(f"{output} is not saved until the problems are mended.")
+        else:
+            if output:
+                compose(output, base=str(config), data_root=data_root, cfg_options=cfg_options)
+                findings.saved.append(str(output))
         streams = _list_streams(experiment, findings)
         feeds, bad_clips = read_feeds(streams)
         findings.problems.extend(bad_clips)
@@ -101,7 +111,8 @@ def _list_streams(experiment: Experiment, findings: Findings) -> dict[str, tuple
     streams = {}
     for blueprints in by_dataset.values():
         with _noting(findings):
-            streams |= {name: (blueprints[name], own) for name, own in list_splits(blueprints).items()}
+            listed = list_splits(blueprints, findings.problems)
+            streams |= {name: (blueprints[name], own) for name, own in listed.items()}
     for name, (blueprint, splits) in streams.items():
         _count(name, splits, findings)
         with _noting(findings):

@@ -40,10 +40,7 @@ def diagnose(error: Exception) -> ActionTKError | None:
     if not isinstance(error, RuntimeError):
         return None
     if re.match(r"DataLoader worker \(pid", text) or "unable to write to file </torch_" in text:
-        return RunError(
-            "A loader worker died, perhaps for lack of memory or of space in /dev/shm;"
-            " --cfg-options train_dataloader.num_workers=0 needs none."
-        )
+        return RunError("A loader worker died, perhaps for lack of memory or of space in /dev/shm.")
     if type(error).__name__.startswith("Dist") or re.search("gloo|by peer", text, re.IGNORECASE):
         return LostContactError(f"Lost contact with another process of the job: {text.splitlines()[0]}")
     return None

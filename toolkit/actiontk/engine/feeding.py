@@ -11,7 +11,7 @@ import torch
 
 from actiontk.console import say
 from actiontk.data.cache import PreparedClips, Shape
-from actiontk.data.dataset import Record, Splits
+from actiontk.data.dataset import ListingError, Record, Splits
 from actiontk.data.filling import fill
 from actiontk.data.loading import Samples, SizeGroupedBatches
 from actiontk.data.workers import Loader, usable_cores
@@ -69,8 +69,11 @@ class Feed:
         )
 
 
-def list_splits(blueprints: Mapping[str, Blueprint]) -> dict[str, Splits]:
-    """List each stream's records. Streams that share a data set get the same clips."""
+def list_splits(blueprints: Mapping[str, Blueprint], problems: list[str] | None = None) -> dict[str, Splits]:
+    """List each stream's records. Streams that share a data set get the same clips.
+
+    Given a list of ``problems``, it adds those of single clips to it, and goes on with the other clips.
+    """
     listed: dict[str, Splits] = {}
     for name, blueprint in blueprints.items():
         if name in listed:
@@ -79,6 +82,11 @@ def list_splits(blueprints: Mapping[str, Blueprint]) -> dict[str, Splits]:
         sharing = {key: other.kind for key, other in blueprints.items() if other.config["dataset"] == config}
         try:
             splits = blueprint.dataset.splits(set(sharing.values()))
+        except ListingError as error:
+            if problems is None:
+                raise
+            problems += error.problems
+            splits = error.usable
         except OSError as error:
             raise DataError(f"{config['type']} cannot read {error.filename}: {error.strerror}.") from error
         splits.check(config["type"])

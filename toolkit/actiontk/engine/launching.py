@@ -55,7 +55,7 @@ class Launcher:
         if self.gpus == 1:
             return work(self.device)
         # As bytes, since multiprocessing's own pickler would make the processes share their weights.
-        job = _registering_modules(experiment), pickle.dumps(work)
+        job = multiprocessing.get_start_method(), _registering_modules(experiment), pickle.dumps(work)
         context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork.
         started: dict[Connection, BaseProcess] = {}
         with tempfile.TemporaryDirectory() as folder:
@@ -144,7 +144,8 @@ def _serve(connection: Connection, rank: int, count: int, device: str, store: st
         for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
             os.environ.setdefault(name, "lo")
     sys.stdout = sys.stderr  # Standard output is for the parent's result.
-    modules, work = connection.recv()
+    start_method, modules, work = connection.recv()
+    multiprocessing.set_start_method(start_method, force=True)  # Or loader workers would be spawned too.
     try:
         for module in modules:
             import_module(module)

@@ -15,6 +15,7 @@ from actiontk.errors import ConfigError, suggest
 from actiontk.plugins.options import parameters
 
 _TRIAL_EPOCH_LENGTH = 100
+_FUSED = {"cuda": ("Adam", "AdamW", "SGD"), "cpu": ("Adam", "AdamW")}  # On the CPU, fused SGD is no faster.
 
 
 class NonBlockingOptimWrapper(OptimWrapper):
@@ -25,11 +26,11 @@ class NonBlockingOptimWrapper(OptimWrapper):
         self.clip_func(weights, **self.clip_grad_kwargs)
 
 
-def optim_wrapper_config(stream: Config) -> Config:
+def optim_wrapper_config(stream: Config, device: torch.device | None = None) -> Config:
     """Return ``optim_wrapper`` with the rate scaled if asked, and a fused optimiser where there is one."""
     wrapper: Config = copy.deepcopy(stream["optim_wrapper"]) | {"type": NonBlockingOptimWrapper}
     optimizer = wrapper["optimizer"]
-    if optimizer["type"] in ("SGD", "Adam", "AdamW") and not optimizer.get("foreach"):
+    if optimizer["type"] in _FUSED[device.type if device else "cpu"] and not optimizer.get("foreach"):
         optimizer.setdefault("fused", True)
     if (scaling := stream.get("auto_scale_lr", {})).get("enable"):
         if "base_batch_size" not in scaling or "lr" not in optimizer:

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed
 
-from actiontk.console import mute
+from actiontk.console import mute, say
 from actiontk.data.workers import usable_cores
 from actiontk.engine.device import select_device
 from actiontk.errors import ActionTKError, ConfigError, RunError
@@ -80,6 +80,7 @@ def joined(device: str | None, store: str | None = None) -> Iterator[torch.devic
         torch.set_num_threads(int(os.environ["OMP_NUM_THREADS"]))
         if not store and "RANK" not in os.environ:
             _address_from_slurm()
+        say(f"Waiting for the job's {place.ranks} processes to join.")
         backend = "cpu:gloo,cuda:nccl" if target.type == "cuda" else "gloo"
         distributed.init_process_group(backend, store, rank=place.rank, world_size=place.ranks)
         _patient_group.cache_clear()

@@ -7,6 +7,7 @@ import math
 import multiprocessing
 import sys
 import tempfile
+import warnings
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,10 @@ from actiontk.models.recognizer import Recognizer
 
 # Runners of one name, made in one second, would share a logger and a message hub.
 _serial = itertools.count()
+_FALSE_ALARMS = (
+    "Grad strides do not match bucket view strides",  # Along an axis of length 1, in a channels-last weight.
+    "Detected call of `scheduler.step",  # While the first gradients accumulate.
+)
 
 
 class StreamRunner(Runner):
@@ -69,6 +74,9 @@ class StreamRunner(Runner):
         self.cfg = RunnerConfig(copy.deepcopy(config), format_python_code=False)  # For users' hooks.
 
     def __enter__(self) -> "StreamRunner":
+        self._cleanup.enter_context(warnings.catch_warnings())
+        for message in _FALSE_ALARMS:
+            warnings.filterwarnings("ignore", message)
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:

@@ -72,7 +72,7 @@ class StreamJob:
             device,
             train_dataloader=loader,
             train_cfg=loop | config["train_cfg"],
-            optim_wrapper=optim_wrapper_config(config),
+            optim_wrapper=optim_wrapper_config(config, device),
             param_scheduler=schedule or None,
             resume=resumed is not None,
             logger=config["default_hooks"]["logger"],

@@ -102,9 +102,9 @@ class WorkDir:
             path = _DEFAULT_PARENT / (f"{name}-{number}" if number > 1 else name)
             try:
                 path.mkdir(parents=True)
-            except FileExistsError:
-                continue
             except OSError as error:
+                if os.path.lexists(path):
+                    continue
                 raise RunError(f"Cannot write to {path}: {error.strerror}.") from error
             return WorkDir(path)
 

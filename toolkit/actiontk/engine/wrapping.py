@@ -1,6 +1,5 @@
 """What a training step runs: the model, compiled or distributed as the config and the job ask."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,8 +30,6 @@ def wrap_for_training(model: nn.Module, config: Config) -> nn.Module:
     if options := config.get("compile"):
         model = Compiled(model, {} if options is True else options)
     if ranks() > 1:
-        # It is about the stride of an axis of length 1 in a channels-last weight, which means nothing.
-        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
         device = next(model.parameters()).device
         model = DistributedDataParallel(
             model,
