@@ -97,6 +97,8 @@ def test_accumulation_scaling_and_unused_weights_agree_with_one_process(toys):  
     config["model"] = POINTWISE | dict(backbone=dict(type="Pointwise", spare=True))
     train(config, "alone", auto_scale_lr__enable=False, optim_wrapper__optimizer__lr=0.05)
     finish(job(2, "train", write_config(config), *RUN))
+    forgotten = "--device", "cpu", "--cfg-options", "find_unused_parameters=False"
+    assert "set find_unused_parameters=True" in finish(job(2, "train", "config.py", *forgotten), 1)[0].stderr
     assert_same_run("run", "alone", 1e-6)
 
 

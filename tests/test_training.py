@@ -127,7 +127,7 @@ def test_resume_skips_finished_streams_and_fuses_when_all_are_there(capsys):
     assert train(TWO_STREAMS, stream="video", epochs=1).fusion is None
     video = files("run/video")
     result = train(TWO_STREAMS, resume=True, epochs=1)
-    assert "Already finished: video" in capsys.readouterr().err
+    assert "video  already finished" in capsys.readouterr().err
     assert files("run/video") == video
     assert list(result.streams) == ["skeleton", "video"]
     assert result.fusion == {"type": "SoftmaxSum"}

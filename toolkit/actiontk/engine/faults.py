@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import torch
 
 from actiontk.console import say
-from actiontk.errors import ActionTKError, DataError, LostContactError, RunError
+from actiontk.errors import ActionTKError, ConfigError, DataError, LostContactError, RunError
 
 
 class _OutOfMemoryError(RunError):
@@ -41,6 +41,10 @@ def diagnose(error: Exception) -> ActionTKError | None:
         return None
     if re.match(r"DataLoader worker \(pid", text) or "unable to write to file </torch_" in text:
         return RunError("A loader worker died, perhaps for lack of memory or of space in /dev/shm.")
+    if text.startswith("Expected to have finished reduction"):
+        return ConfigError(
+            "Some weights get no gradient. On several processes, set find_unused_parameters=True."
+        )
     if type(error).__name__.startswith("Dist") or re.search("gloo|by peer", text, re.IGNORECASE):
         return LostContactError(f"Lost contact with another process of the job: {text.splitlines()[0]}")
     return None

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+from mmengine.registry import HOOKS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS
 
 from actiontk.config.experiment import Experiment, custom_imports, import_module
 from actiontk.data.workers import exit_with_parent
@@ -80,13 +81,10 @@ class Launcher:
 def _registering_modules(experiment: Experiment) -> list[str]:
     """Name the modules that a new process must import to know the same components."""
     modules = [module for stream in experiment.streams.values() for module in custom_imports(stream)]
-    names = {
-        part["type"]
-        for stream in experiment.streams.values()
-        for part in (stream["model"]["backbone"], stream["model"]["cls_head"])
-    }
-    registered = [*BACKBONES.module_dict.items(), *HEADS.module_dict.items()]
-    return modules + [cls.__module__ for name, cls in registered if name in names]
+    named = repr(experiment.streams)
+    for registry in (BACKBONES, HEADS, HOOKS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS):
+        modules += [cls.__module__ for name, cls in registry.module_dict.items() if repr(name) in named]
+    return modules
 
 
 def _outcomes(started: dict[Connection, BaseProcess]) -> Sequence[Any]:

@@ -57,7 +57,8 @@ def test(
         output = WorkDir(Path(work_dir or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
         on_first(partial(_require_empty, output))
         feeds = _test_feeds(opened)
-        on_first(lambda: stack.enter_context(output.claimed(experiment, resume=False)))
+        on_first(lambda: stack.enter_context(output.locked()))
+        on_first(partial(output.begin, experiment, resume=False))
         streams = launcher.run(partial(_score_streams, opened, feeds, output), experiment)
 
         def conclude() -> Result:

@@ -70,20 +70,17 @@ def train(
         experiment = resolve(config, options)
         wanted = [experiment.stream_name(stream)] if stream else list(experiment.streams)
         found = on_first(partial(_find_work_dir, experiment, work_dir, resume))
-        pending = on_first(
-            lambda: [name for name in wanted if not (found and found.stream(name).scores.exists())]
-        )
-        jobs = _prepare(experiment, pending, found, launcher)
-
-        def claim() -> WorkDir:
-            run = found or WorkDir.create(experiment.name)
-            stack.enter_context(run.claimed(experiment, resume))
-            return run
-
-        run = on_first(claim)
+        # A run to continue is locked before it is read. A new one leaves nothing behind if a check fails.
+        earlier = on_first(lambda: found if found and found.occupied() else None)
+        finished = on_first(lambda: _take_over(earlier, wanted, stack) if earlier else [])
+        jobs = _prepare(experiment, [name for name in wanted if name not in finished], earlier, launcher)
+        run = found or on_first(partial(WorkDir.create, experiment.name))
+        if not earlier:
+            on_first(lambda: stack.enter_context(run.locked()))
+        on_first(partial(run.begin, experiment, resume=bool(earlier)))
         advice = f"To continue, repeat the command with --work-dir {shlex.quote(str(run.path))} --resume."
-        if finished := [name for name in wanted if name not in jobs]:
-            say(f"Already finished: {', '.join(finished)}")
+        for name in finished:
+            say(f"{name}  already finished")
         if jobs:
             launcher.run(partial(_run_jobs, jobs, run), experiment)
         return on_first(partial(_conclude, experiment, run, wanted[0]))
@@ -99,6 +96,12 @@ def _find_work_dir(experiment: Experiment, given: PathLike | None, resume: bool)
         run = latest
     run.check_usable(experiment, resume)
     return run
+
+
+def _take_over(run: WorkDir, streams: Sequence[str], stack: ExitStack) -> list[str]:
+    """Lock a run until ``stack`` closes, and return those of the streams that it has finished."""
+    stack.enter_context(run.locked())
+    return [name for name in streams if run.stream(name).scores.exists()]
 
 
 def _prepare(
@@ -119,9 +122,8 @@ def _prepare(
     for name, blueprint in blueprints.items():
         with naming_stream(name, experiment):
             card = describe_model(name, blueprint, splits[name], feeds[name])
-            saved = run and on_first(
-                partial(last_checkpoint, run.stream(name), card, feeds[name]["train"].digest)
-            )
+            digest = feeds[name]["train"].digest
+            saved = on_first(partial(last_checkpoint, run.stream(name), card, digest)) if run else None
             jobs[name] = StreamJob(card, feeds[name], saved or starting_model(card))
     return jobs
 

@@ -169,8 +169,8 @@ class WorkDir:
             )
 
     @contextmanager
-    def claimed(self, experiment: Experiment, resume: bool) -> Iterator[None]:
-        """Hold the folder against other processes, and save the config in it."""
+    def locked(self) -> Iterator[None]:
+        """Make the folder, and hold it against other processes."""
         lock = filelock.FileLock(self.path / _LOCK)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -180,13 +180,16 @@ class WorkDir:
         except OSError as error:
             raise RunError(f"Cannot write to {self.path}: {error.strerror}.") from error
         try:
-            self.check_usable(experiment, resume)
-            for leftover in filter(is_partial, self.path.rglob(".*")):
-                leftover.unlink()
-            write_text(self.config, to_source(experiment.to_config(), "The complete config of this run."))
             yield
         finally:
             lock.release()
+
+    def begin(self, experiment: Experiment, resume: bool) -> None:
+        """Save the config in a locked folder, and remove what a killed run was writing."""
+        self.check_usable(experiment, resume)
+        for leftover in filter(is_partial, self.path.rglob(".*")):
+            leftover.unlink()
+        write_text(self.config, to_source(experiment.to_config(), "The complete config of this run."))
 
     def save_metrics(self, metrics: dict[str, Any]) -> None:
         """Write ``metrics.json``, with each list of numbers on one line."""
