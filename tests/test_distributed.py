@@ -117,6 +117,13 @@ def test_two_streams_of_several_sizes_resume_after_a_process_dies():
     assert_same_run("run", "reference")
 
 
+def test_a_run_resumes_on_another_number_of_processes(alone):
+    config = write_config(EXACT)
+    finish(job(2, "train", config, *RUN, TOY_FAULT="die"), 1, -signal.SIGKILL)
+    assert "continuing after epoch 1" in finish(job(3, "train", config, *RUN, "--resume"))[0].stderr
+    assert_same_run("run", alone, 1e-6)
+
+
 def test_each_clip_is_scored_once_by_any_number_of_processes(tiny_run):
     finish(job(3, "test", tiny_run, *RUN, "--batch-size", 4))
     assert_same_scores("run/scores.npz", tiny_run / "scores.npz", 1e-5)
