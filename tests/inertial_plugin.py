@@ -1,6 +1,6 @@
 """A plugin that adds a kind of clip: a sensor on the wrist. It uses only public names.
 
-Its data is synthetic. The skeleton shows which way an arm swings, and only the sensor whether the hand shakes.
+Its data is synthetic. The skeleton shows which way an arm swings; the sensor, whether the hand shakes.
 """
 
 from dataclasses import dataclass

@@ -77,7 +77,7 @@ class Page(HTMLParser):
 
 
 def in_browser(page, script):
-    """Open a page, unchanged, in a frame of headless Chromium. Return what the body of an async function returns."""
+    """Open a page in a frame of headless Chromium, run an async function's body, and return its value."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium")
     harness = page.with_name("harness.html")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -118,8 +119,20 @@ def test_doctor_has_a_cure_for_each_problem(cli, monkeypatch, tmp_path):
     ]
     assert "CUDA" in found["device"]["cure"] and "ACTIONTK_CACHE" in found["cache"]["cure"]
 
-    monkeypatch.setitem(sys.modules, "cv2", None)
-    assert (
-        "Cure: pip install --force-reinstall --no-deps opencv-python-headless"
-        in cli("doctor", status=1).stdout
-    )
+
+@pytest.mark.parametrize(
+    ("source", "cure"),
+    [
+        (
+            "raise ImportError('no libGL.so.1')",
+            "pip install --force-reinstall --no-deps opencv-python-headless",
+        ),
+        ("raise ModuleNotFoundError", "pip install opencv-python-headless"),
+    ],
+)
+def test_doctor_stops_at_a_broken_library(cli, site, monkeypatch, source, cure):
+    site.install("cv2", source)
+    with monkeypatch.context() as patch:
+        patch.delitem(sys.modules, cv2.__name__)
+        printed = cli("doctor", status=1).stdout
+    assert f"Cure: {cure}" in printed and "mmengine" not in printed

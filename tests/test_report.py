@@ -183,9 +183,9 @@ def test_a_film_strip_spans_the_video(length):
 
 
 def test_skeletons_stand_upright_without_their_missing_joints():
-    layout = Layout.from_chains("three", "head foot hand", "0-1 0-2", centre=0)
+    layout = Layout.from_chains("three", "head foot hand", "0-1 0-2", centre=1)
     in_metres, in_pixels = [(1, 2, 3), (1, 0, 3), (np.nan,) * 3], [(50, 10), (50, 90), (0, 0)]
-    for pose in in_metres, in_pixels:
+    for pose in in_metres, np.negative(in_metres), in_pixels:
         bodies = np.array([[pose, np.zeros_like(pose)]], np.float32)
         (((head, foot, hand),),) = preview(Skeleton(bodies, layout))["poses"]
         assert (head[:2], foot[:2], hand) == ([100, 0], [100, 200], None)
@@ -225,9 +225,10 @@ def test_one_stream_and_an_unfinished_run(tiny_run, tmp_path):
     for path in run / "skeleton", run / "skeleton" / "epoch_2.pth":
         page = report(path, mistakes=0)
         assert "<h1>run/skeleton</h1>" in page.source and "streams" not in page.tables
-    (run / "video" / "scores.npz").unlink()
-    source = report(run, mistakes=0).source
-    assert "Not fused yet: video" in source and f"<dt>top-1</dt><dd>{top1:.1%}" in source
+    for lacking in run / "metrics.json", run / "video" / "scores.npz":
+        lacking.unlink()
+        source = report(run, mistakes=0).source
+        assert "nothing is fused yet" in source and f"<dt>top-1</dt><dd>{top1:.1%}" in source
     with pytest.raises(actiontk.DataError, match="has no test scores"):
         report(run / "video" / "epoch_2.pth")
 
@@ -261,7 +262,10 @@ def test_in_a_browser_clips_play_and_names_stay_text(tiny_run, tmp_path):
         const shown = () => $$("article").filter((item) => item.checkVisibility()).map((item) => item.id);
         const pictures = () => $$(".mistake canvas").slice(0, 2).map((canvas) => canvas.toDataURL());
         const names = () => $$("#run-2 .classes tbody tr:not([hidden]) th").map((cell) => cell.textContent);
-        const type = (input, value, event = "input") => { input.value = value; input.dispatchEvent(new Event(event)); };
+        const type = (input, value, event = "input") => {
+          input.value = value;
+          input.dispatchEvent(new Event(event));
+        };
         const seen = { first: shown() };
 
         $$("nav a")[1].click();

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import actiontk
@@ -11,7 +12,7 @@ from actiontk.config.experiment import load_experiment
 from actiontk.engine.composing import resolve
 
 from .compose_helpers import blank_video, register
-from .helpers import numbered_frames, write_video
+from .helpers import numbered_frames, person, write_video
 
 
 class Counted(ActionDataset):
@@ -145,3 +146,17 @@ def test_a_plugin_takes_a_folder_from_a_built_in_only_when_named(clips, monkeypa
     assert "ClipFolder and Greedy can read" in capsys.readouterr().err
     named = resolve(clips, {"dataset.type": "Greedy", "train_cfg.max_epochs": 1})
     assert named.streams["video"]["dataset"]["type"] == "Greedy"
+
+
+def test_a_list_with_both_columns_trains_two_streams_and_resumes(cli):
+    rows, rng = ["video,skeleton,label"], np.random.default_rng(0)
+    for number in range(6):
+        write_video(Path(f"{number}.mp4"), numbered_frames(4 + number))
+        np.save(f"{number}.npy", person(4 + number, rng))
+        rows.append(f"{number}.mp4,{number}.npy,{'ab'[number % 2]}")
+    Path("both.csv").write_text("\n".join(rows))
+    command = ["train", "both.csv", "--epochs", 1, "--device", "cpu", "--cfg-options", "dataset.layout=ntu25"]
+    result = cli.json(*command)
+    assert (list(result["streams"]), result["fusion"]) == (["skeleton", "video"], {"type": "SoftmaxSum"})
+    assert cli(*command, "--resume").stderr.count("already finished") == 2
+    assert [path.name for path in Path("work_dirs").iterdir()] == ["both"]

@@ -126,7 +126,8 @@ def test_built_in_head(name):
 @pytest.mark.parametrize("name", built_in(TRANSFORMS))
 def test_built_in_transform(name):
     options = {"size": (24, 24)} if name == "Resize" else {}
-    assert (clips := clips_for(TRANSFORMS.require(name)))
+    clips = clips_for(TRANSFORMS.require(name))
+    assert clips
     for clip in clips:
         testing.check_transform(small(TRANSFORMS, name) | options, clip)
 
@@ -242,11 +243,12 @@ CHECKS = {
 }
 # Each fault is named by a part of the complaint that it must draw.
 FAULTS = {
-    FaultyNet: "dry run, No gradient reaches backbone.spare, not finite, varies, rest of its batch, hints change,"
-    " checkpoint does not restore",
+    FaultyNet: "dry run, No gradient reaches backbone.spare, not finite, varies, rest of its batch,"
+    " hints change, checkpoint does not restore",
     FaultyStep: "changed the clip, one clip in training, varies, declared fixed, cache is keyed,"
     " declared per_frame, declared a sampler, picklable, in a loader worker",
-    FaultyData: "one listing to the next, lacks a source, differs from examples, fingerprint of a different clip",
+    FaultyData: "one listing to the next, lacks a source, differs from examples,"
+    " fingerprint of a different clip",
     FaultyFusion: "overrules, plain values, depends on the other clips",
 }
 

@@ -1,5 +1,8 @@
 """The public names. ``__init__.py`` reads this list, and imports each when it is first used."""
 
+from actiontk.benchmarking.measure import benchmark as benchmark
+from actiontk.conversion.importing import import_checkpoint as import_checkpoint
+from actiontk.conversion.onnx_export import export as export
 from actiontk.data.clips import Clip as Clip
 from actiontk.data.clips import Indices as Indices
 from actiontk.data.clips import Skeleton as Skeleton
@@ -9,13 +12,20 @@ from actiontk.data.dataset import Record as Record
 from actiontk.data.dataset import Splits as Splits
 from actiontk.data.frames import Frame as Frame
 from actiontk.data.layouts import Layout as Layout
+from actiontk.data.limits import MAX_FRAMES as MAX_FRAMES
+from actiontk.data.limits import MAX_PEOPLE as MAX_PEOPLE
 from actiontk.data.pipeline import Rng as Rng
 from actiontk.data.pipeline import Transform as Transform
+from actiontk.data.sources import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from actiontk.data.sources import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from actiontk.data.sources import FileSource as FileSource
+from actiontk.data.sources import FrameFolder as FrameFolder
 from actiontk.data.sources import Source as Source
 from actiontk.data.sources import VideoFile as VideoFile
+from actiontk.data.sources import VideoSegment as VideoSegment
 from actiontk.data.video import read_video as read_video
+from actiontk.engine.checking import check as check
+from actiontk.engine.composing import compose as compose
 from actiontk.engine.results import Result as Result
 from actiontk.engine.results import fuse as fuse
 from actiontk.engine.testing import test as test
@@ -27,13 +37,20 @@ from actiontk.errors import IncompatibleError as IncompatibleError
 from actiontk.errors import PluginError as PluginError
 from actiontk.errors import RunError as RunError
 from actiontk.errors import some as some
+from actiontk.errors import suggest as suggest
 from actiontk.evaluation.fusion import Fusion as Fusion
 from actiontk.evaluation.fusion import Probabilities as Probabilities
 from actiontk.evaluation.metrics import evaluate as evaluate
 from actiontk.evaluation.metrics import precision_recall as precision_recall
 from actiontk.evaluation.scores import Scores as Scores
+from actiontk.inference.predictor import Prediction as Prediction
+from actiontk.inference.predictor import Predictor as Predictor
+from actiontk.inference.predictor import load as load
+from actiontk.inference.timeline import Segment as Segment
+from actiontk.inference.timeline import SlidingWindow as SlidingWindow
 from actiontk.models.parts import VIDEO_AXES as VIDEO_AXES
 from actiontk.models.parts import Backbone as Backbone
+from actiontk.models.parts import Converted as Converted
 from actiontk.models.parts import Head as Head
 from actiontk.models.parts import MapShape as MapShape
 from actiontk.registries import BACKBONES as BACKBONES
@@ -41,22 +58,6 @@ from actiontk.registries import DATASETS as DATASETS
 from actiontk.registries import FUSIONS as FUSIONS
 from actiontk.registries import HEADS as HEADS
 from actiontk.registries import TRANSFORMS as TRANSFORMS
-from actiontk.inference.predictor import Prediction as Prediction
-from actiontk.inference.predictor import Predictor as Predictor
-from actiontk.inference.predictor import load as load
-from actiontk.inference.timeline import Segment as Segment
-from actiontk.inference.timeline import SlidingWindow as SlidingWindow
-from actiontk.conversion.onnx_export import export as export
-from actiontk.conversion.importing import import_checkpoint as import_checkpoint
 from actiontk.report.page import write_report as write_report
-from actiontk.engine.composing import compose as compose
-from actiontk.engine.checking import check as check
-from actiontk.data.sources import VideoSegment as VideoSegment
-from actiontk.data.sources import FrameFolder as FrameFolder
-from actiontk.data.sources import IMAGE_SUFFIXES as IMAGE_SUFFIXES
-from actiontk.data.limits import MAX_FRAMES as MAX_FRAMES
-from actiontk.data.limits import MAX_PEOPLE as MAX_PEOPLE
-from actiontk.benchmarking.measure import benchmark as benchmark
-from actiontk.errors import suggest as suggest
 
 __version__: str

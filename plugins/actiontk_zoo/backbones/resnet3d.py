@@ -29,7 +29,7 @@ class ResNet3D(Backbone):
     def __init__(
         self,
         in_channels: int,
-        depth: Literal[10, 18, 50] = 18,
+        depth: Literal[10, 18, 50, 101] = 18,
         width: int = 64,
         temporal: Literal["shift", "conv"] = "shift",
         pretrained: str | None = None,

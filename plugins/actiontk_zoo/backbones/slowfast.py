@@ -7,6 +7,7 @@ from torch import nn
 
 from actiontk import Backbone, Clip, Video
 from actiontk_zoo.checks import at_least, fraction
+from actiontk_zoo.foreign.weights import convert_slowfast
 from actiontk_zoo.layers.dilated_sampling import DilatedSampling
 from actiontk_zoo.layers.imagenet import load_imagenet
 from actiontk_zoo.layers.resnet import ResNet
@@ -15,7 +16,6 @@ from actiontk_zoo.layers.video import VideoConv
 # The frames that a convolution spans, in the stem and in each stage.
 SLOW_SPANS = (1, 1, 1, 3, 3)
 FAST_SPANS = (5, 3, 3, 3, 3)
-LATERAL_SPAN = 5
 
 
 class DropFrames(nn.Module):
@@ -41,21 +41,24 @@ class SlowFast(Backbone):
         pathways: Both, or one alone.
         stages: Residual stages. Small frames need fewer.
         stem_stride: How much the stem shrinks frames. At 2 it is a 3x3 convolution without pooling.
+        lateral_span: Frames that a lateral connection spans.
         pretrained: ImageNet weights for the slow pathway: a Hugging Face name or a file.
     """
 
     accepts: ClassVar[type[Clip]] = Video
+    convert = staticmethod(convert_slowfast)
 
     def __init__(
         self,
         in_channels: int,
-        depth: Literal[10, 18, 50] = 50,
+        depth: Literal[10, 18, 50, 101] = 50,
         width: int = 64,
         alpha: int = 8,
         beta: float = 1 / 8,
         pathways: Literal["both", "slow", "fast"] = "both",
         stages: Literal[1, 2, 3, 4] = 4,
         stem_stride: Literal[2, 4] = 4,
+        lateral_span: Literal[3, 5, 7] = 5,
         pretrained: str | None = None,
     ) -> None:
         super().__init__()
@@ -76,7 +79,7 @@ class SlowFast(Backbone):
         elif pretrained:
             raise ValueError("pretrained weights are for the slow pathway")
         if pathways == "both":
-            kernel, stride = (LATERAL_SPAN, 1, 1), (alpha, 1, 1)
+            kernel, stride = (lateral_span, 1, 1), (alpha, 1, 1)
             self.laterals = nn.ModuleList(VideoConv(n // 2, n, kernel, stride) for n in lateral)
 
     def load_pretrained(self) -> None:

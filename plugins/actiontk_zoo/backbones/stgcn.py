@@ -8,6 +8,7 @@ from torch import nn
 
 from actiontk import Layout
 from actiontk_zoo.backbones.skeleton import SkeletonBackbone
+from actiontk_zoo.foreign.weights import convert_stgcn
 from actiontk_zoo.layers.graph import GraphConv
 from actiontk_zoo.layers.temporal import temporal_conv_norm
 
@@ -21,6 +22,8 @@ class STGCN(SkeletonBackbone):
         temporal_kernel: Frames that a temporal convolution spans.
         non_local: The blocks, from 1, that a non-local block follows. (2, 2) puts two after the second.
     """
+
+    convert = staticmethod(convert_stgcn)
 
     def __init__(
         self,

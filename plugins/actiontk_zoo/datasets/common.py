@@ -11,6 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from actiontk import ActionDataset, DataError, Layout, Record, Skeleton, Splits, Video, some
+from actiontk_zoo.datasets.clip_files import visible
 
 VIDEO_SUFFIX = r"\.(?:avi|mp4|mkv|mov|webm)"
 _BLANK_FRAMES = 4
@@ -31,7 +32,7 @@ class DownloadedDataset(ActionDataset):
         """
         compiled = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in patterns.items()}
         found: dict[str, dict[str, Path]] = {name: {} for name in patterns}
-        for folder, filename in _walk(self.root):
+        for folder, filename in ((folder, name) for folder, _, names in walk(self.root) for name in names):
             for name, pattern in compiled.items():
                 if match := pattern.fullmatch(filename):
                     path = folder / filename
@@ -76,13 +77,19 @@ def divide(
     )
 
 
-def read_lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Yield a text file's lines that are not blank, each after its place for a message."""
+def read_text(path: Path) -> str:
+    """Return a text file's content, with plain newlines."""
     try:
-        text = path.read_text("utf-8-sig")
+        return path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         raise DataError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    for number, line in enumerate(text.splitlines(), 1):
+    except OSError as error:
+        raise DataError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def read_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Yield a text file's lines that are not blank, each after its place for a message."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip():
             yield f"{path}, line {number}", line.strip()
 
@@ -92,19 +99,25 @@ def blank_video(height: int, width: int) -> Video:
     return Video([np.zeros((height, width, 3), np.uint8)] * _BLANK_FRAMES)
 
 
-def blank_skeleton(layout: Layout, bodies: int = 1) -> Skeleton:
+def blank_skeleton(layout: Layout, bodies: int = 1, coordinates: int = 3) -> Skeleton:
     """Return a motionless clip, for a dry run."""
-    return Skeleton(np.ones((_BLANK_FRAMES, bodies, len(layout), 3), np.float32), layout)
+    return Skeleton(np.ones((_BLANK_FRAMES, bodies, len(layout), coordinates), np.float32), layout)
 
 
-def _walk(root: Path) -> Iterator[tuple[Path, str]]:
-    """Yield each visible file's folder and name, following links to folders once."""
-    seen = set()
-    for folder, subfolders, files in os.walk(root, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
+def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """Yield each visible folder, its subfolders, which the caller may prune, and its files.
+
+    Links to folders are followed, except in a circle. A folder that cannot be listed is an error.
+    """
+
+    def fail(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise DataError(f"{error.filename} cannot be listed: {error.strerror}.") from error
+
+    for name, subfolders, files in os.walk(root, onerror=fail, followlinks=True):
+        folder = Path(name)
+        if folder != root and folder.is_symlink() and folder.resolve() in map(Path.resolve, folder.parents):
             subfolders.clear()
             continue
-        seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
-        path = Path(folder)
-        yield from ((path, name) for name in sorted(files) if not name.startswith("."))
+        subfolders[:] = sorted(name for name in subfolders if visible(name) and name != "lost+found")
+        yield folder, subfolders, sorted(filter(visible, files))

@@ -15,7 +15,7 @@ _RANGE = r"(\d+)\s*-\s*(\d+)"
 
 
 class KTH(DownloadedDataset):
-    """KTH: 6 actions by 25 people, cut into the segments of its sequence file. 8 people train, 8 validate, 9 test.
+    """KTH: 6 actions by 25 people, cut into its official segments. 8 people train, 8 validate and 9 test.
 
     Args:
         root: The folder with 00sequences.txt and the videos, at any depth.

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
-from actiontk import Clip, Record, Splits, VideoFile
+from actiontk import Clip, Layout, Record, Source, Splits, VideoFile
+from actiontk_zoo.datasets.clip_files import open_clip
 from actiontk_zoo.datasets.common import (
     VIDEO_SUFFIX,
     DownloadedDataset,
@@ -14,7 +16,8 @@ from actiontk_zoo.datasets.common import (
     divide,
     read_lines,
 )
-from actiontk_zoo.datasets.ntu_skeleton import BODIES, NTUSkeletonFile, has_body
+from actiontk_zoo.datasets.ntu_skeleton import NTUSkeletonFile, has_body
+from actiontk_zoo.datasets.poses import PEOPLE
 from actiontk_zoo.layouts import NTU25
 
 CLASSES = re.split(
@@ -77,7 +80,7 @@ class NTU(DownloadedDataset):
 
     def examples(self) -> Sequence[Clip]:
         """Return a blank skeleton and a blank video."""
-        return blank_skeleton(NTU25, BODIES), blank_video(1080, 1920)
+        return blank_skeleton(NTU25, PEOPLE), blank_video(1080, 1920)
 
     def splits(self, kinds: Collection[str]) -> Splits:
         """Pair the files by name, and divide them by the protocol."""
@@ -106,7 +109,8 @@ class NTU(DownloadedDataset):
         sizes = dict(zip(("train", "test"), STANDARD_SIZES[self.classes, self.protocol], strict=True))
         splits = divide(CLASSES[: self.classes], records, sizes)
         notes = [
-            f"Dropped {len(listed):,} clips in the missing-skeleton list, and {len(empty):,} with no usable body."
+            f"Dropped {len(listed):,} clips in the missing-skeleton list,"
+            f" and {len(empty):,} with no usable body."
         ]
         if not files["lists"]:
             notes = [
@@ -114,6 +118,10 @@ class NTU(DownloadedDataset):
                 f" (github.com/shahroudy/NTURGB-D) is not in {self.root}."
             ]
         return replace(splits, notes=[*notes, *splits.notes])
+
+    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
+        """Recognise NTU's files, and the other videos and skeleton files."""
+        return open_clip(path, layout)
 
     def _split(self, name: str) -> str:
         setup, camera, person = int(name[1:4]), int(name[5:8]), int(name[9:12])

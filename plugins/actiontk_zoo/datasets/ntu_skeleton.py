@@ -9,32 +9,43 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 
-from actiontk import Clip, FileSource, Skeleton
-from actiontk_zoo.datasets.tracks import Track, assign_slots
+from actiontk_zoo.datasets.poses import PoseFile, Recording, check_size
+from actiontk_zoo.datasets.tracks import Track
 from actiontk_zoo.layouts import NTU25
 
-BODIES = 2
 _JOINTS = len(NTU25)
 _JOINT_FIELDS = 12
+# With several tracks, one is a ghost if it is this short, or if it is mostly almost as wide as it is tall.
+_GHOST_FRAMES = 11
+_GHOST_WIDTH = 0.8
+_GHOST_SHARE = 0.7
 
 
 @dataclass(frozen=True)
-class NTUSkeletonFile(FileSource):
-    """The one or two real people in a ``.skeleton`` file."""
+class NTUSkeletonFile(PoseFile):
+    """The real people in a ``.skeleton`` file."""
 
-    clip_type: ClassVar[type[Clip]] = Skeleton
+    def parse(self, max_frames: float) -> Recording:
+        """Follow the bodies by their ids."""
+        return _parse(self.path, max_frames)
 
-    def read(self) -> Skeleton:
-        """Parse the file, follow bodies by their ids, and reject ghosts."""
-        return Skeleton(assign_slots(read_tracks(self.path), BODIES), NTU25)
+    def choose(self, tracks: list[Track]) -> list[Track]:
+        """Reject the ghosts that Kinect sees in furniture, and put the body that moves most first."""
+        # Never reject the last one: a person who is lying down looks like furniture too.
+        tracks = [track for track in tracks if len(track.frames) > _GHOST_FRAMES] or tracks
+        tracks = [track for track in tracks if not _is_squat(track)] or tracks
+        return sorted(tracks, key=lambda track: -track.motion)
 
 
-def read_tracks(path: Path) -> list[Track]:
-    """Return each body of a file as it was recorded."""
+def _is_squat(track: Track) -> bool:
+    width, height = (np.ptp(track.poses[..., axis], axis=1) for axis in (0, 1))
+    return bool(np.mean(width > _GHOST_WIDTH * height) >= _GHOST_SHARE)
+
+
+def _parse(path: Path, max_frames: float) -> Recording:
     lines = list(filter(bytes.strip, path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()))
     if not lines:
         raise ValueError("it is empty")
@@ -42,8 +53,10 @@ def read_tracks(path: Path) -> list[Track]:
     sightings: dict[tuple[bytes, int], list[tuple[int, int]]] = defaultdict(list)
     joint_lines: list[bytes] = []
     frames, at = _count(lines, 0, "frames"), 1
+    check_size(frames, 0, max_frames)
     for frame in range(frames):
         bodies, at = _count(lines, at, f"bodies in frame {frame + 1} of {frames}"), at + 1
+        check_size(0, bodies, max_frames)
         ids: list[bytes] = []
         for _ in range(bodies):
             if _count(lines, at + 1, f"joints in frame {frame + 1} of {frames}") != _JOINTS:
@@ -56,9 +69,10 @@ def read_tracks(path: Path) -> list[Track]:
     if at != len(lines):
         raise ValueError("it is truncated" if at > len(lines) else f"it goes on after its {frames} frames")
     if not joint_lines:
-        return []
+        return Recording([], range(frames), NTU25)
     poses = np.loadtxt(joint_lines, np.float32, comments=None, usecols=(0, 1, 2)).reshape(-1, _JOINTS, 3)
-    return [Track(seen[:, 0], poses[seen[:, 1]]) for seen in map(np.array, sightings.values())]
+    tracks = [Track(seen[:, 0], poses[seen[:, 1]]) for seen in map(np.array, sightings.values())]
+    return Recording(tracks, range(frames), NTU25)
 
 
 def has_body(path: Path) -> bool:
@@ -73,7 +87,7 @@ def has_body(path: Path) -> bool:
                     position = [float(field) for field in fields[:3]]
                     if any(position) and all(map(math.isfinite, position)):
                         return True
-        return any(track.repaired() for track in read_tracks(path))
+        return any(track.repaired() for track in _parse(path, math.inf).tracks)
     except (OSError, ValueError):
         return True
 

@@ -1,15 +1,12 @@
 """Northwestern-UCLA Multiview Action 3D (Wang et al. 2014), in the usual JSON repack."""
 
-import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from pathlib import Path
 
-import numpy as np
-
-from actiontk import Clip, DataError, FileSource, Record, Skeleton, Splits
+from actiontk import Clip, DataError, Layout, Record, Source, Splits
+from actiontk_zoo.datasets.clip_files import open_clip
 from actiontk_zoo.datasets.common import DownloadedDataset, blank_skeleton, divide
-from actiontk_zoo.datasets.tracks import single_body
+from actiontk_zoo.datasets.pose_json import PoseJson
 from actiontk_zoo.layouts import KINECT20
 
 CLASSES = {
@@ -24,22 +21,6 @@ CLASSES = {
     "a11": "throw",
     "a12": "carry",
 }
-
-
-@dataclass(frozen=True)
-class SkeletonJson(FileSource):
-    """One clip's JSON file."""
-
-    clip_type: ClassVar[type[Clip]] = Skeleton
-
-    def read(self) -> Skeleton:
-        """Read frames x joints x coordinates."""
-        match json.loads(self.path.read_bytes()):
-            case {"skeletons": list(frames)}:
-                poses = np.array(frames, float)
-                if poses.shape[1:] == (len(KINECT20), 3):
-                    return Skeleton(single_body(poses), KINECT20)
-        raise DataError(f"{self.path} has no 'skeletons' of frames x {len(KINECT20)} joints x 3.")
 
 
 class NWUCLA(DownloadedDataset):
@@ -58,6 +39,10 @@ class NWUCLA(DownloadedDataset):
         """Return a blank skeleton."""
         return [blank_skeleton(KINECT20)]
 
+    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
+        """Recognise this data set's JSON, and the other skeleton files."""
+        return open_clip(path, layout, people=1)
+
     def splits(self, kinds: Collection[str]) -> Splits:
         """Divide the files by view."""
         files = self.find(clips=r"(a\d\d_s\d\d_e\d\d_v0[123])\.json")["clips"]
@@ -67,6 +52,8 @@ class NWUCLA(DownloadedDataset):
             action, person, _, view = name.split("_")
             if action not in CLASSES:
                 raise DataError(f"{path}: the data set has no action {action}.")
-            record = Record(name, list(CLASSES).index(action), {"skeleton": SkeletonJson(path)}, person)
+            record = Record(
+                name, list(CLASSES).index(action), {"skeleton": PoseJson(path, KINECT20, people=1)}, person
+            )
             records.append(("test" if view == "v03" else "train", record))
         return divide(list(CLASSES.values()), records, {"train": 1020, "test": 464})

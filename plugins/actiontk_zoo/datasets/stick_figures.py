@@ -6,6 +6,7 @@ only in whether a limb moves towards the camera or away from it, which the flat 
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from actiontk import ActionDataset, Clip, Frame, Layout, Record, Skeleton, Source, Splits, Video
 from actiontk_zoo.checks import at_least
+from actiontk_zoo.datasets.clip_files import open_clip
 
 LAYOUT = Layout.from_chains(
     "stick13",
@@ -22,7 +24,7 @@ LAYOUT = Layout.from_chains(
     centre=0,
 )
 HEAD, LEFT_ELBOW, LEFT_HAND, RIGHT_ELBOW, RIGHT_HAND, RIGHT_KNEE, RIGHT_FOOT = 2, 4, 5, 7, 8, 11, 12
-# The bone that ends at each joint: its length in metres, and its angle at rest, in degrees from straight down.
+# The bone that ends at each joint: its length in metres, and its angle at rest in degrees from straight down.
 LENGTHS = np.array([0, 0.5, 0.22, 0.17, 0.3, 0.28, 0.17, 0.3, 0.28, 0.43, 0.43, 0.43, 0.43])
 REST = np.array([0, 180, 180, -90, -15, -10, 90, 15, 10, -14, -5, 14, 5])
 VIEW_METRES = 2.6
@@ -66,7 +68,7 @@ ACTIONS = {
 
 
 def act(action: Action, rng: np.random.Generator) -> NDArray[np.float32]:
-    """Return frames x joints x 3 of a figure of random build and place, repeating an action at its own pace."""
+    """Return frames x joints x 3 of a figure of random build and place, doing an action at its own pace."""
     frames = int(rng.integers(24, 41))
     phase = np.linspace(0, rng.uniform(1, 2), frames) + rng.random()
     effort = rng.uniform(0.8, 1.1) * np.sin(np.pi * phase) ** 2
@@ -141,7 +143,7 @@ class FigureVideo(Source):
 
 
 class StickFigures(ActionDataset):
-    """Synthetic stick figures as video and skeletons, generated from a seed. Each stream alone can reach about 75%.
+    """Synthetic stick figures as video and skeletons, from a seed. Each stream alone can reach about 75%.
 
     Args:
         train_clips: Training clips for each of the 8 classes.
@@ -169,6 +171,10 @@ class StickFigures(ActionDataset):
             for split, count in self.counts.items()
         )
         return Splits(list(ACTIONS), train=train, test=test, notes=["This data is synthetic."])
+
+    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
+        """Recognise videos, and skeleton files with a figure's joints."""
+        return open_clip(path, layout, people=1)
 
     def _record(self, split: str, label: int, take: int) -> Record:
         action, seed = list(ACTIONS)[label], (self.seed, list(self.counts).index(split), label, take)

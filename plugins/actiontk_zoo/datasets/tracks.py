@@ -1,4 +1,4 @@
-"""From a tracker's raw output to clean bodies: repair lost joints, reject ghosts, and assign slots."""
+"""From a tracker's raw output to clean bodies: repair lost joints, rank people, and assign slots."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,29 +6,35 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-# With several tracks, one is a ghost if it is this short, or if it is mostly almost as wide as it is tall.
-_GHOST_FRAMES = 11
-_GHOST_WIDTH = 0.8
-_GHOST_SHARE = 0.7
+from actiontk import Layout, Skeleton
+
+_FULL_MOTION = 0.1  # Of a body's squared size: about that of a waving arm.
 
 
 @dataclass(frozen=True)
 class Track:
-    """One body: the frames in which it is seen, in order, and its pose in each (joints x coordinates)."""
+    """One body: the frames in which it is seen, in order, its pose in each, and each joint's score."""
 
     frames: NDArray[np.intp]
-    poses: NDArray[np.float32]
+    poses: NDArray[np.float32]  # frames x joints x coordinates
+    scores: NDArray[np.float32] | None = None
+
+    def select(self, chosen: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Track":
+        """Return some of the sightings."""
+        return Track(
+            self.frames[chosen], self.poses[chosen], None if self.scores is None else self.scores[chosen]
+        )
 
     def repaired(self) -> "Track | None":
-        """Interpolate the joints that are not finite or all zero, and drop frames with no other joint."""
-        known = np.isfinite(self.poses).all(-1) & self.poses.any(-1)  # frames x joints
+        """Interpolate the lost joints, and drop the frames that have no other."""
+        known = known_joints(self.poses, self.scores)
         if known.all():
             return self if len(known) else None
         seen = known.any(1)
         if not seen.any():
             return None
-        frames, poses, known = self.frames[seen], self.poses[seen], known[seen]
-        middle = np.where(known[..., None], poses, 0).sum(1) / known.sum(1, keepdims=True)
+        track, known = self.select(seen), known[seen]
+        frames, poses, middle = track.frames, track.poses, _middle(track.poses, known)
         for joint in np.flatnonzero(~known.all(0)):
             valid = known[:, joint]
             if valid.any():
@@ -36,7 +42,7 @@ class Track:
                 poses[:, joint] = np.stack(paths, axis=-1)
             else:
                 poses[:, joint] = middle
-        return Track(frames, poses)
+        return Track(frames, poses, None if track.scores is None else np.where(known, track.scores, 0))
 
     @property
     def motion(self) -> float:
@@ -44,33 +50,43 @@ class Track:
         return float(self.poses.var(0).sum()) * len(self.poses)
 
     @property
-    def squat(self) -> bool:
-        """Whether it is shaped more like furniture than like a person."""
-        width, height = np.ptp(self.poses[..., :2], axis=1).T
-        return bool(np.mean(width > _GHOST_WIDTH * height) >= _GHOST_SHARE)
+    def prominence(self) -> float:
+        """The motion, up to a limit set by the body's size, so that a far passer-by is behind the actor."""
+        squared_size = float(self.poses.var(1).sum()) * self.poses.shape[1]
+        return min(self.motion, _FULL_MOTION * squared_size)
 
 
-def assign_slots(tracks: Sequence[Track], slots: int) -> NDArray[np.float32]:
-    """Return frames x bodies x joints x coordinates, without the frames in which nobody is seen.
+def known_joints(poses: NDArray[np.float32], scores: NDArray[np.float32] | None) -> NDArray[np.bool_]:
+    """Tell which joints are not lost: poses x joints. A lost one is not finite, scores 0, or is all zeros."""
+    if scores is None and poses.all() and np.isfinite(poses).all():  # Spares the slow steps along short axes.
+        return np.ones(poses.shape[:2], bool)
+    valid = np.isfinite(poses).all(-1) & (True if scores is None else (scores > 0) & np.isfinite(scores))
+    known = valid & poses.any(-1)
+    if (known != valid).any():
+        # Where the origin is within the body, as in poses relative to the hip, one joint may really be there.
+        middle = _middle(poses, known)
+        reach = np.where(known, np.linalg.norm(poses - middle[:, None], axis=-1), 0).max(1)
+        within = (np.linalg.norm(middle, axis=-1) < reach) & (poses < 0).any((1, 2))
+        known |= valid & within[:, None]
+    return np.asarray(known)
 
-    The track that moves most takes the first slot. Each other joins the first slot that is free while it is
-    seen, which reunites a person whom the tracker lost and found again.
+
+def _middle(poses: NDArray[np.float32], known: NDArray[np.bool_]) -> NDArray[np.float32]:
+    return np.asarray(np.where(known[..., None], poses, 0).sum(1) / known.sum(1, keepdims=True).clip(1))
+
+
+def assign_slots(tracks: Sequence[Track], slots: int, frames: range, layout: Layout) -> Skeleton:
+    """Put each track, in order, in the first slot that is free while it is seen.
+
+    That reunites a person whom the tracker lost and found again. A track that finds no slot is left out.
     """
-    usable = list(filter(None, (track.repaired() for track in tracks)))
-    if not usable:
-        raise ValueError("nobody is seen in it")
-    # Never reject the last one: a person who is lying down looks like furniture too.
-    usable = [track for track in usable if len(track.frames) > _GHOST_FRAMES] or usable
-    usable = [track for track in usable if not track.squat] or usable
-    length = max(track.frames[-1] for track in usable) + 1
-    joints = np.zeros((length, slots, *usable[0].poses.shape[1:]), np.float32)
-    taken = np.zeros((length, slots), bool)
-    for track in sorted(usable, key=lambda track: -track.motion):
-        for slot in np.flatnonzero(~taken[track.frames].any(0))[:1]:
-            joints[track.frames, slot], taken[track.frames, slot] = track.poses, True
-    return joints[taken.any(1)]
-
-
-def single_body(poses: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Clean frames x joints x coordinates of one person."""
-    return assign_slots([Track(np.arange(len(poses)), poses.astype(np.float32))], slots=1)
+    joints = np.zeros((len(frames), slots, *tracks[0].poses.shape[1:]), np.float32)
+    scores = None if tracks[0].scores is None else np.zeros(joints.shape[:3], np.float32)
+    taken = np.zeros((len(frames), slots), bool)
+    for track in tracks:
+        rows = track.frames - frames.start
+        for slot in np.flatnonzero(~taken[rows].any(0))[:1]:
+            joints[rows, slot], taken[rows, slot] = track.poses, True
+            if scores is not None:
+                scores[rows, slot] = track.scores
+    return Skeleton(joints, layout, scores)

@@ -1,6 +1,7 @@
 """UTD-MHAD (Chen, Jafari and Kehtarnavaz 2015)."""
 
 import re
+import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
 
-from actiontk import Clip, DataError, FileSource, Record, Skeleton, Source, Splits, Video, VideoFile
+from actiontk import Clip, DataError, FileSource, Layout, Record, Source, Splits, Video, VideoFile
+from actiontk_zoo.datasets.clip_files import clip_name, open_clip
 from actiontk_zoo.datasets.common import VIDEO_SUFFIX, DownloadedDataset, blank_skeleton, blank_video, divide
-from actiontk_zoo.datasets.tracks import single_body
+from actiontk_zoo.datasets.poses import PoseFile, Recording
 from actiontk_zoo.layouts import UTD20
 
 CLASSES = re.split(
@@ -26,14 +29,12 @@ _DEPTH_MILLIMETRES, _DEPTH_GREYS = (2000, 3600), (255, 40)
 
 
 @dataclass(frozen=True)
-class SkeletonMat(FileSource):
+class SkeletonMat(PoseFile):
     """A ``*_skeleton.mat`` file."""
 
-    clip_type: ClassVar[type[Clip]] = Skeleton
-
-    def read(self) -> Skeleton:
+    def parse(self, max_frames: float) -> Recording:
         """Read joints x coordinates x frames."""
-        return Skeleton(single_body(_frames(self.path, "d_skel")), UTD20)
+        return self.from_array(_frames(self.path, "d_skel")[:, None], max_frames, UTD20)
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,8 @@ class UTDMHAD(DownloadedDataset):
 
     def examples(self) -> Sequence[Clip]:
         """Return a blank skeleton and a blank video."""
-        return blank_skeleton(UTD20), blank_video(240, 320) if self.video == "depth" else blank_video(
-            480, 640
-        )
+        height, width = (240, 320) if self.video == "depth" else (480, 640)
+        return blank_skeleton(UTD20), blank_video(height, width)
 
     def splits(self, kinds: Collection[str]) -> Splits:
         """Pair the files by name, and divide them by subject."""
@@ -93,16 +93,38 @@ class UTDMHAD(DownloadedDataset):
             )
         return divide(CLASSES, records, {"train": 431, "test": 430})
 
+    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
+        """Recognise UTD-MHAD's files, and the other videos and skeleton files."""
+        name = path.name.lower()
+        if name.endswith("_skeleton.mat"):
+            return clip_name(path.stem), SkeletonMat(path, layout, people=1)
+        if name.endswith(f"_{self.video}.mat"):
+            return clip_name(path.stem), DepthMat(path)
+        other = "color" if self.video == "depth" else "depth"
+        return None if re.match(rf"{_NAME}_{other}\.", name) else open_clip(path, layout, people=1)
+
 
 def _source(kind: str, path: Path) -> Source:
     if kind == "skeleton":
-        return SkeletonMat(path)
+        return SkeletonMat(path, UTD20, people=1)
     return DepthMat(path) if path.suffix.lower() == ".mat" else VideoFile(path)
 
 
 def _frames(path: Path, variable: str) -> NDArray[Any]:
     """Read a MATLAB array, and move its last axis, time, to the front."""
-    content = loadmat(path, variable_names=[variable])
+    try:
+        with path.open("rb") as file:
+            content = loadmat(file, variable_names=[variable])
+    except (
+        MatReadError,
+        OSError,
+        ValueError,
+        IndexError,
+        TypeError,
+        NotImplementedError,
+        zlib.error,
+    ) as error:
+        raise DataError(f"{path} cannot be read as a MATLAB file: {error}.") from error
     if variable not in content:
         raise DataError(f"{path} has no variable {variable!r}.")
     return np.moveaxis(np.atleast_3d(content[variable]), -1, 0)

@@ -12,10 +12,10 @@ from actiontk_zoo.layers.resnet import ResNet
 _IMAGE_NAMES = {
     r"0\.conv\.conv": lambda: "conv1",
     r"0\.conv\.norm": lambda: "bn1",
-    r"(\d)\.(\d)\.convs\.(\d)\.conv": lambda stage, block, n: f"layer{stage}.{block}.conv{int(n) + 1}",
-    r"(\d)\.(\d)\.convs\.(\d)\.norm": lambda stage, block, n: f"layer{stage}.{block}.bn{int(n) + 1}",
-    r"(\d)\.(\d)\.shortcut\.conv": lambda stage, block: f"layer{stage}.{block}.downsample.0",
-    r"(\d)\.(\d)\.shortcut\.norm": lambda stage, block: f"layer{stage}.{block}.downsample.1",
+    r"(\d)\.(\d+)\.convs\.(\d)\.conv": lambda stage, block, n: f"layer{stage}.{block}.conv{int(n) + 1}",
+    r"(\d)\.(\d+)\.convs\.(\d)\.norm": lambda stage, block, n: f"layer{stage}.{block}.bn{int(n) + 1}",
+    r"(\d)\.(\d+)\.shortcut\.conv": lambda stage, block: f"layer{stage}.{block}.downsample.0",
+    r"(\d)\.(\d+)\.shortcut\.norm": lambda stage, block: f"layer{stage}.{block}.downsample.1",
 }
 
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from actiontk_zoo.layers.video import per_frame, video_conv_norm
 
-BLOCKS_PER_STAGE = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}
+BLOCKS_PER_STAGE = {10: (1, 1, 1, 1), 18: (2, 2, 2, 2), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
 
 
 def temporal_shift(x: torch.Tensor) -> torch.Tensor:

@@ -25,6 +25,7 @@ class Flip(Transform):
             return clip
         if isinstance(clip, Video):
             return clip.map(lambda frame: np.asarray(mmcv.imflip_(frame.copy())))
-        joints = clip.joints[:, :, clip.layout.mirrored]
-        joints[..., 0] *= -1
-        return clip.with_joints(joints)
+        order = clip.layout.mirrored
+        mirrored = clip.rearranged(lambda values: values[:, :, order])
+        mirrored.joints[..., 0] *= -1
+        return mirrored

@@ -9,6 +9,8 @@ from scipy.spatial.transform import Rotation
 from actiontk import Clip, Rng, Skeleton, Transform
 from actiontk_zoo.checks import at_least, fraction
 
+_BONE_METRES = 0.2  # About the mean bone of an adult in Kinect's layouts.
+
 
 class SkeletonTransform(Transform):
     """A transform that needs a skeleton."""
@@ -27,16 +29,16 @@ class KeepBodies(SkeletonTransform):
 
     def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
         """Return a clip with exactly that many slots."""
-        kept = clip.joints[:, : self.bodies]
-        return clip.with_joints(np.pad(kept, [(0, 0), (0, self.bodies - kept.shape[1]), (0, 0), (0, 0)]))
+        spare = [(0, 0), (0, max(0, self.bodies - clip.frame_shape[0])), (0, 0), (0, 0)]
+        return clip.rearranged(lambda values: np.pad(values[:, : self.bodies], spare))
 
 
 class CenterSkeleton(SkeletonTransform):
     """Move the origin to the first body's centre joint, where that body first appears.
 
     Args:
-        align: Also turn the scene so that, at that moment, the spine points along y and the shoulders along x.
-            This takes the camera's angle out of 3D skeletons.
+        align: Also turn the scene so that, at that moment, the spine points along y and the shoulders
+            along x. This takes the camera's angle out of 3D skeletons.
     """
 
     fixed = True
@@ -55,6 +57,40 @@ class CenterSkeleton(SkeletonTransform):
         if self.align:
             joints = joints @ _body_axes(dict(zip(clip.layout.joints, pose.astype(float), strict=True))).T
         return clip.with_joints(joints * present[..., None, None])
+
+
+class NormalizeSkeleton(SkeletonTransform):
+    """Scale the scene about the origin so that the first body has a standard size. Centre it first.
+
+    Pixels, fractions of the picture and metres then all look alike to a model, as do near and far people.
+    The size is the mean length of the bones, at its median over the frames, so a pose hardly changes it.
+
+    Args:
+        picture: Instead, map the pixels of a picture of this height and width to -1 to 1, as PYSKL's and
+            MMAction2's 2D checkpoints expect. Do not centre the skeleton then.
+    """
+
+    fixed = True
+
+    def __init__(self, picture: tuple[int, int] | None = None) -> None:
+        at_least(1, picture=min(picture or (1,)))
+        self.picture = picture
+
+    def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
+        """Return the scaled clip."""
+        present = clip.present
+        if self.picture:
+            if clip.frame_shape[-1] != 2:
+                raise ValueError("NormalizeSkeleton's picture is for 2 coordinates, and the clip has more")
+            return clip.with_joints((2 * clip.joints / self.picture[::-1] - 1) * present[..., None, None])
+        if not present.any() or not clip.layout.bones:
+            return clip
+        body = present.any(0).argmax()
+        poses, (starts, ends) = clip.joints[present[:, body], body], np.transpose(clip.layout.bones)
+        sizes = np.linalg.norm(poses[:, starts] - poses[:, ends], axis=-1).mean(1)
+        if not sizes.any():  # A collapsed pose has no size.
+            return clip
+        return clip.with_joints(clip.joints * (_BONE_METRES / np.median(sizes[sizes > 0])))
 
 
 class RandomRotate(SkeletonTransform):
@@ -97,14 +133,18 @@ class RandomScale(SkeletonTransform):
 
 
 class SkeletonFeatures(SkeletonTransform):
-    """Replace the coordinates by joints, bones or their motion, side by side as channels. Put it last.
+    """Replace the coordinates by joints, bones, their motion or scores, as channels. Put it last.
 
     A bone runs from a joint's neighbour on the way to the centre, to that joint. Motion is the change to the
-    next frame.
+    next frame. A score is the pose estimator's confidence, or 1 for data without any.
     """
 
     def __init__(
-        self, features: Sequence[Literal["joint", "bone", "joint_motion", "bone_motion"]] = ("joint", "bone")
+        self,
+        features: Sequence[Literal["joint", "bone", "joint_motion", "bone_motion", "score"]] = (
+            "joint",
+            "bone",
+        ),
     ) -> None:
         at_least(1, features=len(features))
         self.features = features
@@ -114,6 +154,9 @@ class SkeletonFeatures(SkeletonTransform):
         channels = []
         for feature in self.features:
             values = clip.joints
+            if feature == "score":
+                seen = np.broadcast_to(clip.present[..., None], values.shape[:3])
+                values = (seen if clip.scores is None else clip.scores)[..., None]
             if feature.startswith("bone"):
                 values = values - values[:, :, clip.layout.parents]
             if feature.endswith("motion"):

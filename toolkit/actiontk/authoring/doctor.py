@@ -1,7 +1,6 @@
 """Check the installation and every plugin. Libraries are imported late, since any of them may be broken."""
 
 import importlib
-import itertools
 import platform
 import shutil
 import tempfile
@@ -16,10 +15,10 @@ from actiontk.console import say
 from actiontk.errors import ActionTKError, some
 from actiontk.plugins.discovery import OWN_DISTRIBUTION, Entry, discover
 
-# Each library's module, and the distribution that provides it.
+# Each library's module, and the distribution that provides it. None depends on a later one.
 _LIBRARIES = {
-    "torch": "torch",
     "numpy": "numpy",
+    "torch": "torch",
     "scipy": "scipy",
     "av": "av",
     "cv2": "opencv-python-headless",
@@ -44,10 +43,10 @@ def diagnose() -> list[Finding]:
     """Run every check that can run."""
     python = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     findings = [Finding("actiontk", "ok", f"{actiontk.__version__}, {python}")]
-    findings += itertools.starmap(_library, _LIBRARIES.items())
-    if any(finding.status == "problem" for finding in findings):
-        skipped = "The device, video, cache and plugins were not checked."
-        return [*findings, Finding("the rest", "warning", skipped, "Mend the libraries, and run this again.")]
+    for module, distribution in _LIBRARIES.items():
+        findings.append(_library(module, distribution))
+        if findings[-1].cure:  # What depends on it would fail too, and be blamed wrongly.
+            return [*findings, Finding("the rest", "warning", "not checked", f"Mend {module} first.")]
     return [
         *findings,
         _guarded("device", _device, "Install the build of torch that suits this GPU and its driver."),
@@ -65,15 +64,19 @@ def _guarded(name: str, check: Callable[[], Finding], cure: str) -> Finding:
     try:
         return check()
     except Exception as error:
-        return Finding(name, "problem", f"{type(error).__name__}: {error}".partition("\n")[0], cure)
+        return _problem(name, error, cure)
+
+
+def _problem(name: str, error: Exception, cure: str) -> Finding:
+    return Finding(name, "problem", f"{type(error).__name__}: {error}".strip().partition("\n")[0], cure)
 
 
 def _library(module: str, distribution: str) -> Finding:
-    return _guarded(
-        module,
-        lambda: Finding(module, "ok", str(importlib.import_module(module).__version__)),
-        _reinstall(distribution),
-    )
+    try:
+        return Finding(module, "ok", str(importlib.import_module(module).__version__))
+    except Exception as error:
+        absent = isinstance(error, ModuleNotFoundError)
+        return _problem(module, error, f"pip install {distribution}" if absent else _reinstall(distribution))
 
 
 def _device() -> Finding:

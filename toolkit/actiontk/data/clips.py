@@ -1,6 +1,7 @@
 """The typed values that travel from a data set through the transforms."""
 
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -104,12 +105,14 @@ class Video(Clip):
 class Skeleton(Clip):
     """Joint positions: time x bodies x joints x coordinates, with zeros for an absent body.
 
-    In three dimensions y points up. A backbone receives batch x bodies x time x joints x coordinates.
+    A backbone receives batch x bodies x time x joints x coordinates. ``scores`` is a pose estimator's
+    confidence, time x bodies x joints. It is kept apart so that no geometric transform takes it for a depth.
     """
 
     kind: ClassVar[str] = "skeleton"
     joints: NDArray[np.float32]
     layout: Layout
+    scores: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         if self.joints.ndim != 4 or self.joints.shape[2] != len(self.layout):
@@ -132,28 +135,38 @@ class Skeleton(Clip):
         return np.asarray(self.joints.any(axis=(2, 3)))
 
     def with_joints(self, joints: NDArray[Any]) -> Self:
-        """Return other positions in the same layout."""
-        return type(self)(joints.astype(np.float32, copy=False), self.layout)
+        """Return other positions in the same layout. The scores stay, unless frames or bodies change."""
+        scores = self.scores if joints.shape[:3] == self.joints.shape[:3] else None
+        return type(self)(joints.astype(np.float32, copy=False), self.layout, scores)
+
+    def rearranged(self, function: Callable[[NDArray[np.float32]], NDArray[np.float32]]) -> Self:
+        """Apply a function that picks, pads or reorders frames, bodies or joints, to the scores too."""
+        scores = None if self.scores is None else function(self.scores[..., None])[..., 0]
+        return type(self)(function(self.joints).astype(np.float32, copy=False), self.layout, scores)
 
     def take(self, indices: Indices) -> Self:
         """Return these frames."""
-        return self.with_joints(self.joints[indices])
+        return self.rearranged(lambda values: values[indices])
 
     def to_array(self) -> NDArray[np.float32]:
         """Return bodies x time x joints x coordinates."""
         return self.joints.swapaxes(0, 1)
 
     def to_bytes(self) -> bytes:
-        """Write a header, then the positions. Broken coordinates never get past this point."""
-        if not np.isfinite(self.joints).all():
+        """Write a header, the positions and the scores. Broken values never get past this point."""
+        arrays = [self.joints] if self.scores is None else [self.joints, self.scores]
+        if not all(np.isfinite(array).all() for array in arrays):
             raise ValueError("some coordinates are not finite")
         header = json.dumps([self.joints.shape, self.layout.json]).encode()
         header += b" " * (-len(header) % 4)  # Keeps the floats aligned.
-        return len(header).to_bytes(4, "little") + header + self.joints.astype("<f4").tobytes()
+        parts = [array.astype("<f4").tobytes() for array in arrays]
+        return b"".join([len(header).to_bytes(4, "little"), header, *parts])
 
     @classmethod
     def from_bytes(cls, data: memoryview) -> Self:
         """Read what ``to_bytes`` wrote."""
         start = 4 + int.from_bytes(data[:4], "little")
         shape, layout = json.loads(bytes(data[4:start]))
-        return cls(np.frombuffer(data[start:], "<f4").reshape(shape).copy(), Layout.from_json(layout))
+        values, count = np.frombuffer(data[start:], "<f4").copy(), math.prod(shape)
+        scores = values[count:].reshape(shape[:3]) if len(values) > count else None
+        return cls(values[:count].reshape(shape), Layout.from_json(layout), scores)

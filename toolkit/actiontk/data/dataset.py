@@ -1,18 +1,19 @@
 """What a data set is: labelled records, divided into splits."""
 
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from actiontk.data.clips import Clip
 from actiontk.data.layouts import Layout
 from actiontk.data.sources import VIDEO_SUFFIXES, Source, VideoFile
+from actiontk.data.splitting import held_groups
 from actiontk.errors import ConfigError, DataError, some
+
+_PROBLEMS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Splits:
         if len(set(self.classes)) < len(self.classes):
             raise DataError(f"{name} gives two classes the same name.")
 
+    def refuse(self, problems: Sequence[str]) -> None:
+        """Raise one error for all the problems met in listing the clips, if there are any."""
+        if problems:
+            raise ListingError(problems, self)
+
     def hold_out(self, share: float) -> "Splits":
         """Move about ``share`` of the training clips to validation.
 
@@ -56,44 +62,31 @@ class Splits:
         """
         if self.val:
             raise ConfigError("Remove dataset.validation: this data set has a validation split of its own.")
-        if not (held := _held_out(self.train, share)):
+        train, val = self.divide_training(share)
+        if not val:
             raise DataError(
                 "Validation needs a class with two training clips, of different people or groups."
             )
-        return replace(
-            self,
-            train=[record for record in self.train if record.id not in held],
-            val=[record for record in self.train if record.id in held],
-        )
+        return replace(self, train=train, val=val)
+
+    def divide_training(self, share: float, seed: int = 0) -> tuple[list[Record], list[Record]]:
+        """Return the training clips that stay, and about ``share`` of each class, in whole groups."""
+        groups = [f"clip {item.id}" if item.group is None else f"group {item.group}" for item in self.train]
+        held = held_groups([record.label for record in self.train], groups, share, seed)
+        parts: tuple[list[Record], list[Record]] = [], []
+        for record, group in zip(self.train, groups, strict=True):
+            parts[group in held].append(record)
+        return parts
 
 
-def _held_out(records: Sequence[Record], share: float) -> set[str]:
-    groups = defaultdict(list)
-    for record in sorted(records, key=lambda record: record.id):
-        groups[record.group, record.id if record.group is None else None].append(record)
-    strata = defaultdict(list)  # The groups of each class; and as -1, those that span several.
-    for group in groups.values():
-        labels = {record.label for record in group}
-        strata[labels.pop() if len(labels) == 1 else -1].append(group)
-    left, held = Counter(record.label for record in records), set[str]()
+class ListingError(DataError):
+    """All the ``problems`` of a list or a folder. ``usable`` has the other clips."""
 
-    def take(group: list[Record]) -> bool:
-        counts = Counter(record.label for record in group)
-        if spare := all(left[label] > count for label, count in counts.items()):
-            left.subtract(counts)
-            held.update(record.id for record in group)
-        return spare
-
-    rng = np.random.default_rng(0)
-    for _, stratum in sorted(strata.items()):
-        shuffled = [stratum[index] for index in rng.permutation(len(stratum))]
-        wanted, taken = share * sum(map(len, stratum)), 0
-        for group in shuffled:
-            if taken + len(group) / 2 <= wanted and take(group):
-                taken += len(group)
-        if not taken:  # Every group is far above the share, so the smallest goes.
-            any(take(group) for group in sorted(shuffled, key=len))
-    return held
+    def __init__(self, problems: Sequence[str], usable: Splits) -> None:
+        lines = [f"The data has {len(problems):,} problems:"] if len(problems) > 1 else []
+        lines += [*problems[:_PROBLEMS_SHOWN], *["..."] * (len(problems) > _PROBLEMS_SHOWN)]
+        super().__init__("\n".join(lines))
+        self.problems, self.usable = problems, usable
 
 
 class ActionDataset(ABC):

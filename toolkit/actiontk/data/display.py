@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import av
 import numpy as np
+from av.filter import Graph
 from av.video.plane import VideoPlane
-from av.video.reformatter import VideoReformatter
 
 from actiontk.data.frames import Frame
 from actiontk.data.opencv import cv2
@@ -14,54 +14,73 @@ from actiontk.data.opencv import cv2
 Sizing = Callable[[int, int], tuple[int, int]]  # From a frame's height and width to those that are needed.
 
 _PLANAR_8_BIT = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"})
+_KNOWN_MATRICES, _UNSPECIFIED = frozenset({1, 4, 5, 6, 7, 9}), 2  # From YUV to RGB, as H.273 numbers them.
 
 
 class Display:
-    """Converts the frames of one stream. All get the size and the orientation of the first, as in ffmpeg.
+    """Converts a stream's frames with the filters that ffmpeg uses. All get the first one's size and turn.
 
     With ``needed``, frames are halved before they become RGB, for as long as they stay that large.
     """
 
     def __init__(self, first: av.VideoFrame, needed: Sizing | None = None) -> None:
-        self._converter = VideoReformatter()  # Setting one up costs about as much as using it.
-        matrix = first.side_data.get("DISPLAYMATRIX")
-        # A pixel at x, y is shown at a x + c y, b x + d y.
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
-        angle = round(math.degrees(math.atan2(b, a)))
-        self._tilt = angle if 1 < angle % 90 < 89 else 0
-        self._transposed = not self._tilt and abs(b) > abs(a)
-        self._mirror_x, self._mirror_y = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
-
+        self._turns = _turns(first)
+        self._graph, self._graph_input = Graph(), ""
         size = np.array([first.height, first.width])
-        order = slice(None, None, -1 if self._transposed else 1)
-        goal = np.array(needed(*size[order].tolist()))[order] if needed else size
-        while first.format.name in _PLANAR_8_BIT and (size >= 2 * goal).all() and not (size % 4).any():
-            size //= 2
-        self._height, self._width = size.tolist()
+        transposed = ("transpose", "") in self._turns
+        self._halvings = 0
+        if needed:
+            goal = np.array(needed(*size[::-1].tolist())[::-1] if transposed else needed(*size.tolist()))
+            while _is_planar(first) and (size >= 2 * goal).all() and not (size % 4).any():
+                size, self._halvings = size // 2, self._halvings + 1
+        self._height, self._width = size[::-1] if transposed else size
 
     def __call__(self, frame: av.VideoFrame) -> Frame:
         """Return height x width x RGB."""
-        while frame.width >= 2 * self._width and frame.height >= 2 * self._height and _can_halve(frame):
-            frame = _halved(frame)
-        rgb = self._converter.reformat(
-            frame, self._width, self._height, "rgb24", interpolation="BICUBIC", threads=1
+        for _ in range(self._halvings):
+            if _is_planar(frame) and frame.width % 4 == frame.height % 4 == 0:
+                frame = _halved(frame)
+        if frame.colorspace not in _KNOWN_MATRICES and not frame.format.is_rgb:
+            frame.colorspace = _UNSPECIFIED  # FFmpeg used to do the same, and now refuses the others.
+        form = (
+            f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
+            f":colorspace={frame.colorspace}:range={frame.color_range}"
         )
-        return np.ascontiguousarray(self._oriented(np.asarray(rgb.to_ndarray(), np.uint8)))
+        if form != self._graph_input:  # Setting filters up costs as much as using them.
+            self._graph, self._graph_input = self._filters(form), form
+        self._graph.vpush(frame)
+        # A copy, since the graph keeps every buffer that it ever needed at once.
+        return np.array(self._graph.vpull().to_ndarray(), np.uint8, order="C")
 
-    def _oriented(self, pixels: Frame) -> Frame:
-        if self._tilt:
-            turn = cv2.getRotationMatrix2D(((self._width - 1) / 2, (self._height - 1) / 2), -self._tilt, 1)
-            return np.asarray(cv2.warpAffine(pixels, turn, (self._width, self._height)))
-        if self._transposed:
-            pixels = np.asarray(cv2.transpose(pixels))
-        for axis, mirrored in enumerate([self._mirror_y, self._mirror_x]):
-            pixels = np.asarray(cv2.flip(pixels, axis)) if mirrored else pixels
-        return pixels
+    def _filters(self, form: str) -> Graph:
+        graph = Graph()
+        graph.threads = 1
+        steps = [
+            ("buffer", form),
+            ("setparams", "color_primaries=unknown:color_trc=unknown"),  # The scaler refuses some tags.
+            *self._turns,
+            ("scale", f"{self._width}:{self._height}:flags=bicubic"),
+            ("format", "rgb24"),
+            ("buffersink", ""),
+        ]
+        graph.link_nodes(*(graph.add(name, options or None) for name, options in steps)).configure()
+        return graph
 
 
-def _can_halve(frame: av.VideoFrame) -> bool:
-    upright = frame.planes[0].line_size > 0
-    return frame.format.name in _PLANAR_8_BIT and frame.width % 4 == frame.height % 4 == 0 and upright
+def _turns(frame: av.VideoFrame) -> list[tuple[str, str]]:
+    """Return filters for the frame's display matrix, by which a pixel at x, y goes to ax + cy, bx + dy."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return []
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if 1 < (degrees := round(math.degrees(math.atan2(b, a)))) % 90 < 89:
+        return [("rotate", str(math.radians(degrees)))]
+    swapped = abs(b) > abs(a)
+    used = {"transpose": swapped, "hflip": (c if swapped else a) < 0, "vflip": (b if swapped else d) < 0}
+    return [(name, "") for name in used if used[name]]
+
+
+def _is_planar(frame: av.VideoFrame) -> bool:
+    return frame.format.name in _PLANAR_8_BIT and frame.planes[0].line_size > 0
 
 
 def _halved(frame: av.VideoFrame) -> av.VideoFrame:

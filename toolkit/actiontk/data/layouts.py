@@ -3,10 +3,15 @@
 import functools
 import itertools
 import json
+import operator
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from actiontk.data.limits import MAX_JOINTS
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,15 +80,43 @@ class Layout:
 
     @staticmethod
     def from_chains(name: str, joints: str, chains: str, centre: int) -> "Layout":
-        """Make a layout from names and chains such as ``"0-1-2 1-3"``.
-
-        Joints named ``left_x`` and ``right_x`` are paired.
-        """
-        names = tuple(joints.split())
+        """Make a layout from names and chains such as ``"0-1-2 1-3"``."""
         bones = [bone for chain in chains.split() for bone in itertools.pairwise(map(int, chain.split("-")))]
-        pairs = [
-            (index, names.index(joint.replace("left_", "right_")))
+        return Layout.from_bones(bones, name, joints.split(), centre)
+
+    @staticmethod
+    def from_bones(
+        bones: Sequence[Sequence[int]],
+        name: str = "custom",
+        joints: Sequence[str] = (),
+        centre: int | None = None,
+        pairs: Sequence[Sequence[int]] = (),
+    ) -> "Layout":
+        """Make a layout from pairs of joint numbers, counted from 0.
+
+        By default the centre is the joint with the most bones, and joints named ``left_x`` and ``right_x``
+        are paired.
+        """
+        links, mirrors = _number_pairs(bones, "bones"), _number_pairs(pairs, "pairs")
+        if not links:
+            raise ValueError("a layout needs at least one bone")
+        ends = Counter(sorted(itertools.chain(*links)))
+        if (count := len(joints) or max(ends) + 1) > MAX_JOINTS:
+            raise ValueError(f"a layout has at most {MAX_JOINTS:,} joints, not {count:,}")
+        if not joints and 0 not in ends:
+            raise ValueError("no bone touches joint 0; joints are counted from 0")
+        names = tuple(map(str, joints or range(count)))
+        named = tuple(
+            (index, names.index(other))
             for index, joint in enumerate(names)
-            if joint.startswith("left_")
-        ]
-        return Layout(name, names, tuple(bones), centre, tuple(pairs))
+            if joint.startswith("left_") and (other := joint.replace("left_", "right_")) in names
+        )
+        centre = ends.most_common(1)[0][0] if centre is None else operator.index(centre)
+        return Layout(name, names, links, centre, mirrors or named)
+
+
+def _number_pairs(pairs: Sequence[Sequence[int]], what: str) -> tuple[tuple[int, int], ...]:
+    try:
+        return tuple((operator.index(a), operator.index(b)) for a, b in pairs)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} must be pairs of joint numbers, such as [(0, 1), (1, 2)]") from error

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Container, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from actiontk.files import PathLike
 Timed = tuple[float, av.VideoFrame]  # When a frame appears, in seconds from the file's start.
 
 _ROUNDING = 0.001  # Users and Matroska files round times to milliseconds.
+_EMPTY = np.empty((0, 0, 3), np.uint8)
 _DEFAULT_RATE = 25  # ffmpeg's, for a stream that states none.
 # In these a frame has the same time whether it is reached by seeking or by decoding from the start.
 _SEEKABLE = frozenset({"mov", "matroska", "avi"})
@@ -51,13 +52,13 @@ class FileFrames:
     needed: Sizing | None = None
 
     def __len__(self) -> int:
-        return sum(1 for _ in self._decode(MAX_FRAMES))
+        return sum(1 for _ in self._decode(MAX_FRAMES, wanted=()))
 
     def __getitem__(self, index: int) -> Frame:
         return self.pick([index])[0]
 
     def __iter__(self) -> Iterator[Frame]:
-        return (display(frame) for _, frame, display in self._decode(MAX_FRAMES))
+        return (frame for _, frame in self._decode(MAX_FRAMES))
 
     def reduced(self, needed: Sizing) -> "FileFrames":
         """Return these frames in the same shape, at whatever size is quickest and no smaller than needed."""
@@ -65,36 +66,36 @@ class FileFrames:
 
     def timed(self) -> Iterator[tuple[float, Frame]]:
         """Yield each frame with its time in seconds, however many there are."""
-        return ((time, display(frame)) for time, frame, display in self._decode())
+        return self._decode()
 
     def pick(self, indices: Sequence[int]) -> list[Frame]:
         """Return frames in any order, in one pass that ends at the last of them."""
         if not indices or min(indices) < 0:
             raise DataError(f"{self.path}: ask for at least one frame, counting from 0.")
-        wanted, last, frames = set(indices), max(indices), {}
-        with closing(self._decode()) as decoded:
-            for index, (_, frame, display) in enumerate(decoded):
-                if index in wanted:
-                    frames[index] = display(frame)
-                if index == last:
-                    return [frames[index] for index in indices]
-        raise DataError(f"{self.path} has {index + 1} frames, so there is no frame {last}.")
+        with closing(self._decode(wanted=set(indices))) as decoded:
+            frames = [frame for _, frame in itertools.islice(decoded, max(indices) + 1)]
+        if len(frames) <= max(indices):
+            raise DataError(f"{self.path} has {len(frames)} frames, so there is no frame {max(indices)}.")
+        return [frames[index] for index in indices]
 
-    def _decode(self, limit: float = math.inf) -> Generator[tuple[float, av.VideoFrame, Display], None, None]:
+    def _decode(
+        self, limit: float = math.inf, wanted: Container[int] | None = None
+    ) -> Generator[tuple[float, Frame], None, None]:
+        """Yield times and frames. Those that are not ``wanted`` are left empty, which saves converting them."""
         begin, end = (time - _ROUNDING for time in self.seconds)
         with _opened(self.path) as decoder:
             if self.stop is None and decoder.has_more_than(limit + self.start, begin, end):
                 raise self._too_long()
-            first, frames = decoder.frames_from(begin)
-            display, count, time = Display(first, self.needed), 0, 0.0
+            display, frames = decoder.frames_from(begin, self.needed)
+            count, time = 0, 0.0
             for time, frame in frames:
                 if time >= end:
                     break
                 count += time >= begin
-                if count - self.start > limit:
+                if (index := count - self.start - 1) >= limit:
                     raise self._too_long()
-                if count > self.start:
-                    yield time, frame, display
+                if index >= 0:
+                    yield time, display(frame) if wanted is None or index in wanted else _EMPTY
                 if count == self.stop:
                     break
         if not count:
@@ -135,6 +136,8 @@ class _Decoder:
         streams = [
             item for item in container.streams.video if not item.disposition & Disposition.attached_pic
         ]
+        if container.format.name == "tty":  # FFmpeg would draw a text file as a terminal.
+            raise DataError(f"{path} is text, not a video.")
         if not streams:
             raise DataError(f"{path} has no video stream{', only audio' if container.streams.audio else ''}.")
         if not (streams := [item for item in streams if item.codec_context is not None]):
@@ -159,14 +162,13 @@ class _Decoder:
             within = (1 for stamp in stamps if begin <= self._seconds(stamp) < end)
             return sum(itertools.islice(within, int(count) + 1)) > count
 
-    def frames_from(self, begin: float) -> tuple[av.VideoFrame, Iterator[Timed]]:
-        """Return the file's first frame, and its frames from ``begin`` or earlier."""
+    def frames_from(self, begin: float, needed: Sizing | None) -> tuple[Display, Iterator[Timed]]:
+        """Return how to show the frames, which the file's first decides, and those from ``begin`` or earlier."""
         frames = self._frames()
         if (first := next(frames, None)) is None:
             raise DataError(f"{self._path} has no frames.")
-        if begin <= first[0] or begin == math.inf or self._format not in _SEEKABLE:
-            return first[1], itertools.chain([first], frames)
-        return first[1], self._seek(begin)
+        seeks = begin > first[0] and self._format in _SEEKABLE
+        return Display(first[1], needed), self._seek(begin) if seeks else itertools.chain([first], frames)
 
     def _seek(self, begin: float) -> Iterator[Timed]:
         """Decode from a key frame at or before ``begin``. A seek can land late, so check, and go further back."""

@@ -30,7 +30,7 @@ class Cell:
 def matrix(
     dataset: str | None, backbone: str | None, head: str | None, options: Mapping[str, Any]
 ) -> Iterator[Cell]:
-    """Check every combination, or those with the named parts, without reading any clip."""
+    """Check every combination, or those with the named parts. It needs no data."""
     names = _names(DATASETS, dataset), _names(BACKBONES, backbone), _names(HEADS, head)
     # Most cells share their inputs or their model with another, and those are the slow parts to check.
     inputs: dict[str, tuple[InputSpec, InputSpec]] = {}
@@ -70,8 +70,8 @@ def _names(registry: PluginRegistry[Any], chosen: str | None) -> list[str]:
 
 
 def _dataset(name: str, root: PathLike | None) -> dict[str, Any]:
-    """Name a data set. One that has no default folder gets a stand-in, which nothing reads."""
+    """Name a data set. One that has no default folder gets a stand-in."""
     option = parameters(DATASETS.require(name)).get("root")
-    return ({"root": "data"} if option and option.default is option.empty else {}) | dataset_config(
+    return ({"root": f"data/{name}"} if option and option.default is option.empty else {}) | dataset_config(
         name, root
     )

@@ -104,7 +104,10 @@ def _join(streams: Mapping[str, Scores], missing: Missing, classes: Sequence[str
         labels = own
         layer[has] = scores.probabilities[rows[has]][:, columns]
     # A stream that lacks a clip has no opinion on it, and follows the mean of the others.
-    return _Joined(ids, labels, np.where(np.isnan(stacked), np.nanmean(stacked, axis=0), stacked))
+    gaps = np.isnan(stacked[..., 0]).any(0)
+    partial = stacked[:, gaps]
+    stacked[:, gaps] = np.where(np.isnan(partial), np.nanmean(partial, axis=0), partial)
+    return _Joined(ids, labels, stacked)
 
 
 def _common_ids(streams: Mapping[str, Scores], missing: Missing) -> list[str]:

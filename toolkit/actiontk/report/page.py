@@ -82,7 +82,7 @@ def _section(run: ScoredRun, count: int, data_root: PathLike | None) -> dict[str
     return {
         "name": run.name,
         "unfinished": run.unfinished,
-        "fusion": result.fusion,
+        "fusion": without_folders(result.fusion),
         "metrics": metrics["result"],
         "streams": findings.contenders(streams, result.scores),
         "configs": shown,

@@ -100,12 +100,21 @@ def _film_strip(frames: Iterable[Frame]) -> Preview:
     return {"frames": len(chosen), "strip": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}
 
 
+def _y_points_up(clip: Skeleton) -> bool:
+    """Pixels count downwards. In three dimensions sources differ, so see where the head is."""
+    if clip.joints.shape[-1] < 3:
+        return False
+    head = [index for index, name in enumerate(clip.layout.joints) if name in ("head", "nose")]
+    heights = clip.joints[..., 1]
+    return not np.nansum(heights[..., head] - heights[..., [clip.layout.centre]]) < 0
+
+
 def _poses(clip: Skeleton) -> Preview:
     """Fit the joints to the grid, with y pointing down. An unseen joint is None."""
     joints = clip.joints[:, :_BODIES, :, :3]
     seen = joints.any(-1) & np.isfinite(joints).all(-1)
-    if joints.shape[-1] == 3:
-        joints = joints * (1, -1, 1)
+    if _y_points_up(clip):
+        joints = joints * (1, -1, 1)[: joints.shape[-1]]
     if seen.any():
         low, high = joints[seen].min(0), joints[seen].max(0)
         joints = ((joints - (low + high) / 2) / ((high - low).max() or 1) + 0.5) * _GRID

@@ -18,14 +18,14 @@ History = list[dict[str, float]]
 
 @dataclass(frozen=True)
 class ScoredRun:
-    """A run's scored streams. ``unfinished`` names those that have no scores yet."""
+    """A run's scored streams. While it is ``unfinished``, its result is the first of them."""
 
     name: str
     folder: Path
     configs: dict[str, Config]
     histories: dict[str, History]
     result: Result
-    unfinished: list[str]
+    unfinished: bool
 
 
 def open_runs(paths: Sequence[Path]) -> list[ScoredRun]:
@@ -57,11 +57,9 @@ def _open(path: Path) -> ScoredRun:
     streams = {name: Scores.load(own.scores) for name, own in folders.items() if own.scores.exists()}
     if not streams:
         raise _unscored(path)
-    unfinished = [name for name in folders if name not in streams]
-    if experiment.fusion and not (one_stream or unfinished):
-        result = Result(streams, Scores.load(work_dir.scores), experiment.fusion)
-    else:
-        result = Result(streams, next(iter(streams.values())))
+    needs_fusion = bool(experiment.fusion) and not one_stream
+    fusion = _applied_fusion(work_dir) if needs_fusion and len(streams) == len(folders) else None
+    result = Result(streams, Scores.load(work_dir.scores) if fusion else next(iter(streams.values())), fusion)
     first, *_ = experiment.streams.values()  # The only stream of a config has no name in it.
     return ScoredRun(
         "/".join([experiment.name, *streams]) if one_stream else experiment.name,
@@ -69,12 +67,23 @@ def _open(path: Path) -> ScoredRun:
         {name: experiment.streams.get(name, first) for name in streams},
         {name: _history(folders[name].history) for name in streams},
         result,
-        unfinished,
+        unfinished=needs_fusion and not fusion,
     )
 
 
 def _unscored(path: Path) -> DataError:
     return DataError(f"{path} has no test scores. Make them with: actiontk test RUN --work-dir NEW_FOLDER")
+
+
+def _applied_fusion(work_dir: WorkDir) -> Config | None:
+    """Return the fusion behind the run's scores, with what it fitted. A run that stopped early has none."""
+    path = work_dir.path / "metrics.json"
+    try:
+        return dict(json.loads(path.read_bytes())["fusion"])
+    except (FileNotFoundError, KeyError):
+        return None
+    except (OSError, ValueError, TypeError) as error:
+        raise DataError(f"{path} is not as actiontk wrote it: {error}.") from error
 
 
 def _history(path: Path) -> History:

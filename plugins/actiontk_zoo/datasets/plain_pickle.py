@@ -1,0 +1,70 @@
+"""Read a pickle of plain values and numeric arrays, without calling anything that the file names."""
+
+import collections
+import pickle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from actiontk import DataError
+
+
+class _Type:
+    """Stands in for a NumPy type, since a real one can be made to read its bytes as pointers."""
+
+    def __init__(self, code: str, *flags: object) -> None:
+        self.code, self.order = code, "="
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.order = state[1]
+
+
+def _real(kind: _Type) -> np.dtype[Any]:
+    real = np.dtype(str(kind.code)).newbyteorder(kind.order)
+    if real.kind not in "biufSU":
+        raise pickle.UnpicklingError(f"it has an array of {real.name}, and only numbers and text are read")
+    return real
+
+
+class _Array(np.ndarray[Any, np.dtype[Any]]):
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        version, shape, kind, fortran, data = state
+        np.ndarray.__setstate__(self, (version, shape, _real(kind), fortran, data))
+
+
+_ALLOWED = {
+    "numpy.ndarray": None,  # Only ever an argument of _reconstruct.
+    "numpy.dtype": _Type,
+    "numpy.core.multiarray._reconstruct": lambda *blank: _Array(0),
+    "numpy.core.multiarray.scalar": lambda kind, data: np.frombuffer(data, _real(kind)).item(),
+    "numpy.core.numeric._frombuffer": lambda data, kind, shape, order: np.frombuffer(
+        data, _real(kind)
+    ).reshape(shape, order=order),
+    "_codecs.encode": lambda text, encoding: str.encode(text, "latin-1"),
+    "builtins.bytes": lambda: b"",
+    "builtins.list": None,  # Only ever an argument of defaultdict.
+    "builtins.set": set,
+    "collections.OrderedDict": collections.OrderedDict,
+    "collections.defaultdict": lambda *factory: {},
+}
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        known = f"{module}.{name}".replace("numpy._core.", "numpy.core.").replace("__builtin__.", "builtins.")
+        if known not in _ALLOWED:
+            raise pickle.UnpicklingError(
+                f"it asks for {module}.{name}, and only arrays and plain values are read"
+            )
+        return _ALLOWED[known]
+
+
+def load_plain(path: Path) -> Any:
+    """Return a pickle's content."""
+    try:
+        with path.open("rb") as file:
+            return _Unpickler(file).load()
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".") or type(error).__name__
+        raise DataError(f"{path} cannot be read as a pickle: {cause}.") from error

@@ -1,0 +1,141 @@
+"""Skeletons in PYSKL's and MMAction2's annotation files."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from actiontk import DataError, some, suggest
+from actiontk_zoo.datasets.entries import Entry, Remarks
+from actiontk_zoo.datasets.own import OwnDataset
+from actiontk_zoo.datasets.plain_pickle import load_plain
+from actiontk_zoo.datasets.poses import PoseFile, Recording
+from actiontk_zoo.datasets.tracks import Track
+from actiontk_zoo.layouts import NTU25
+
+_SPLIT = re.compile(r"(.*?)[_-]?(train|val|test)(?:ing|idation|id)?[_-]?(.*)", re.IGNORECASE)
+_NTU_NAME = re.compile(r"S\d{3}C\d{3}(P\d{3})R\d{3}A\d{3}")
+
+
+@dataclass(frozen=True)
+class PickledPoses(PoseFile):
+    """One annotation of a pickle, which is already in memory."""
+
+    position: int = 0
+    name: str = ""
+    annotation: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.path}"
+
+    def parse(self, max_frames: float) -> Recording:
+        """Read people x frames x joints x coordinates, and the scores."""
+        values, scores = np.asarray(self.annotation["keypoint"]), self.annotation.get("keypoint_score")
+        if values.ndim != 4:
+            raise ValueError(f"its keypoint is {values.shape}, not people x frames x joints x coordinates")
+        from_ntu = _NTU_NAME.search(self.name) and values.shape[2:] == (len(NTU25), 3)
+        if scores is None:
+            return self.from_array(values.swapaxes(0, 1), max_frames, NTU25 if from_ntu else None)
+        if np.shape(scores) != values.shape[:3]:
+            raise ValueError(f"its keypoint is {values.shape}, but its keypoint_score is {np.shape(scores)}")
+        scored = np.concatenate([values, np.asarray(scores)[..., None]], axis=-1)
+        return replace(self, coordinates=values.shape[-1]).from_array(scored.swapaxes(0, 1), max_frames)
+
+    def choose(self, tracks: list[Track]) -> list[Track]:
+        """Keep the file's order, unless there are more people than slots."""
+        return tracks if len(tracks) <= self.people else super().choose(tracks)
+
+
+class PosePickle(OwnDataset):
+    """Skeletons in a PYSKL or MMAction2 annotation file (.pkl), read without running any of its code.
+
+    Args:
+        root: The file.
+        protocol: Which of its splits: xsub for xsub_train and xsub_val, 2 for train2 and test2. By default
+            the first.
+        layout: The skeletons' joints: a built-in layout's name, or bones. By default, told from the file.
+        people: How many people the model sees.
+        coordinates: 2 if a joint's third number is a score, 3 if a depth. By default, told from the file.
+        classes: The names of the numbered classes, or a text file with one on each line.
+        first_label: The first class's number, where the labels leave that open.
+        test_share: The share that is held out if the file has no test split. 1 makes every clip a test clip.
+        seed: Another seed holds out other clips.
+    """
+
+    kinds = ("skeleton",)
+
+    def __init__(
+        self, root: str = "data/poses.pkl", protocol: str | int | None = None, **options: Any
+    ) -> None:
+        super().__init__(root, **options)
+        self.protocol = None if protocol is None else str(protocol).lower()
+
+    @classmethod
+    def options_for(cls, path: Path) -> dict[str, Any] | None:
+        """Claim .pkl files."""
+        return {"root": str(path)} if path.suffix.lower() in (".pkl", ".pickle") and path.is_file() else None
+
+    def entries(self, remarks: Remarks) -> Iterator[Entry]:
+        """Yield the annotations that the protocol uses."""
+        annotations, lists = _load(self.root, PickledPoses(self.root).fingerprint())
+        splits, names, unused = self._splits_by_name(lists, remarks), set(), []
+        for position, annotation in enumerate(annotations):
+            fields = annotation if isinstance(annotation, dict) else {}
+            name = str(fields.get("filename", fields.get("frame_dir", position)))
+            place, label = f"{self.root}, annotation {position} ({name})", fields.get("label")
+            names.add(name)
+            if splits and name not in splits:
+                unused.append(name)
+            elif "keypoint" not in fields:
+                remarks.problems.append(f"{place}: it has no keypoint.")
+            elif not isinstance(label, int | float | str):
+                remarks.problems.append(f"{place}: it needs one label, not {label!r}.")
+            else:
+                source = PickledPoses(self.root, position=position, name=name, annotation=fields)
+                person = match[1] if (match := _NTU_NAME.search(name)) and not splits else None
+                for split in splits.get(name) or [None]:
+                    yield Entry(place, name, str(label), {"skeleton": source}, split, person)
+        if unused:
+            remarks.notes.append(f"{len(unused):,} clips are in no split, and are left out: {some(unused)}.")
+        if absent := [name for name in splits if name not in names]:
+            remarks.notes.append(
+                f"The splits name {len(absent):,} clips without an annotation: {some(absent)}."
+            )
+
+    def _splits_by_name(self, lists: Mapping[Any, Any], remarks: Remarks) -> dict[str, list[str | None]]:
+        protocols: dict[str, dict[str, Any]] = defaultdict(dict)
+        for key, names in lists.items():
+            if (match := _SPLIT.fullmatch(str(key))) and isinstance(names, list | tuple | set | np.ndarray):
+                protocols[(match[1] + match[3]).lower()][match[2].lower()] = names
+        if lists and not protocols:
+            raise DataError(f"{self.root} has no list named train, val or test, only {some(list(lists))}.")
+        if self.protocol is not None and self.protocol not in protocols:
+            raise DataError(
+                f"{self.root} has no protocol {self.protocol!r}. {suggest(self.protocol, protocols)}"
+            )
+        chosen = next(iter(protocols), "") if self.protocol is None else self.protocol
+        if self.protocol is None and len(protocols) > 1:
+            remarks.notes.append(
+                f"Using the protocol {chosen!r}. dataset.protocol can be {', '.join(protocols)}."
+            )
+        splits: dict[str, list[str | None]] = defaultdict(list)
+        for split, names in protocols[chosen].items():
+            for name in dict.fromkeys(map(str, names)):
+                splits[name].append(split)
+        return splits
+
+
+@functools.lru_cache(maxsize=1)
+def _load(path: Path, fingerprint: str) -> tuple[Sequence[Any], Mapping[Any, Any]]:
+    """Return the annotations and the split lists. A run asks several times, and the file can be gigabytes."""
+    match load_plain(path):
+        case {"annotations": list(annotations), "split": dict(lists)}:
+            return annotations, lists
+        case {"annotations": list(annotations)} | list(annotations):
+            return annotations, {}
+    raise DataError(f"{path} is not an annotation file: it has neither 'annotations' nor a list of them.")

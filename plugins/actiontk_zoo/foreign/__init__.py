@@ -1,0 +1,1 @@
+"""What is needed to use the checkpoints of MMAction2 and PYSKL."""

@@ -1,0 +1,66 @@
+"""One trained stream: from a clip to probabilities, exactly as in testing."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from actiontk.data.clips import Clip
+from actiontk.data.dataset import ActionDataset
+from actiontk.data.loading import Batch
+from actiontk.data.pipeline import Pipeline
+from actiontk.data.sources import VIDEO_SUFFIXES, Source, VideoFile
+from actiontk.engine.blueprint import build_dataset
+from actiontk.engine.checkpoint import Checkpoint
+from actiontk.engine.device import uses_bf16
+from actiontk.errors import ActionTKError
+from actiontk.evaluation.fusion import Probabilities
+from actiontk.registries import TRANSFORMS
+
+
+class Stream:
+    """A checkpoint's model with its test pipeline. A clip that does not suit them raises ``ValueError``."""
+
+    def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
+        self.card = checkpoint.card
+        config = self.card.config
+        self.pipeline = Pipeline([TRANSFORMS.build(step) for step in config["test_pipeline"]])
+        self.model = checkpoint.build().to(device).eval()
+        self.model.bf16 = uses_bf16(config["precision"], device)
+        self.kind = self.model.backbone.accepts.kind
+        self.dataset: ActionDataset | None = None
+        self.dataset_problem = ""
+        try:
+            self.dataset = build_dataset(config["dataset"])[0]
+        except ActionTKError as error:  # Video can be read without it.
+            self.dataset_problem = str(error)
+
+    def open_file(self, path: Path) -> tuple[str, Source] | None:
+        """Recognise a file as the training data set does. Return its name and its source."""
+        if self.dataset is None:
+            return (path.stem, VideoFile(path)) if path.suffix.lower() in VIDEO_SUFFIXES else None
+        return self.dataset.open_file(path, self.card.input.layout)
+
+    def probabilities(self, prepared: Clip) -> Probabilities:
+        """Classify a clip that has been through the pipeline's fixed steps."""
+        if (layout := getattr(prepared, "layout", None)) != self.card.input.layout:
+            found, needed = (getattr(item, "name", None) for item in (layout, self.card.input.layout))
+            raise ValueError(f"the model reads the layout {needed!r}, not {found!r}")
+        if len(prepared) == 0:
+            raise ValueError("it has no frames")
+        views = torch.from_numpy(np.ascontiguousarray(self.pipeline.finish(prepared, None)))
+        shape, trained = tuple(views.shape[1:]), self.card.input.shape
+        mismatch = f"it becomes {'x'.join(map(str, shape))}, and the model was built for {self.card.input}"
+        if shape[-1] != trained[-1] or (self.model.cls_head.fixed_size and shape != trained):
+            raise ValueError(mismatch)
+        unlabelled = torch.zeros(1, dtype=torch.int64)
+        try:
+            with torch.inference_mode():
+                batch = Batch(views[None], self.model.backbone.hints(views), unlabelled, unlabelled)
+                (row,) = self.model.test_step(batch)
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            raise ValueError(cause if shape == trained else f"{mismatch}: {cause}") from error
+        if not row.isfinite().all():
+            raise ValueError("the model's output for it is not finite")
+        return row.double().numpy()

@@ -1,0 +1,180 @@
+"""actiontk's side of the comparison, with its packaged configs and default settings."""
+
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmcv.cnn import NonLocal2d
+from mmengine.optim import build_optim_wrapper
+
+import actiontk
+from actiontk.benchmarking import meters
+from actiontk.config.experiment import load_experiment
+from actiontk.data.dataset import Splits
+from actiontk.data.loading import Batch
+from actiontk.engine.blueprint import Blueprint
+from actiontk.engine.building import build_recognizer
+from actiontk.engine.checkpoint import Checkpoint
+from actiontk.engine.device import select_device, uses_bf16
+from actiontk.engine.feeding import Feed, list_splits, open_feeds
+from actiontk.engine.optimisation import optim_wrapper_config
+from actiontk_zoo.backbones.densenet3d import DenseNet3D
+from actiontk_zoo.datasets.ntu_skeleton import NTUSkeletonFile
+from actiontk_zoo.layers.non_local import NonLocal
+from actiontk_zoo.layouts import NTU25
+from comparison.baselines import parse_line_by_line, plain_densenet
+from comparison.serving import Work, finished, listing, serve, skeleton_batches, video_batch
+
+
+def config_of(model: str, data: str = "", batch: int = 1, workers: int = 0) -> dict[str, Any]:
+    """Return the packaged NTU config with this backbone, and with the peer's optimiser."""
+    return {
+        "_base_": ["slowfast_ntu_cv" if "SlowFast" in model else "stgcn_ntu_cv"],
+        "dataset": {"root": data},
+        "model": {"backbone": {"type": model}},
+        "train_dataloader": {"batch_size": batch, "num_workers": workers},
+        "optim_wrapper": {"optimizer": {"type": "SGD", "lr": 0.1, "momentum": 0.9, "weight_decay": 1e-4}},
+    }
+
+
+def blueprint_of(config: dict[str, Any]) -> Blueprint:
+    """Return the parts of a single-stream config."""
+    (stream,) = load_experiment(config, {}).streams.values()
+    return Blueprint(stream)
+
+
+def feed_of(config: dict[str, Any]) -> Feed:
+    """List and cache the training clips."""
+    blueprint = blueprint_of(config)
+    splits = list_splits({"": blueprint})[""]
+    return open_feeds({"": (blueprint, Splits(splits.classes, train=splits.train))})[""]["train"]
+
+
+def step(model: str, batch: int, train: bool, device: str) -> Work:
+    """Run a training step or a test step on each batch."""
+    target, blueprint = select_device(device), blueprint_of(config_of(model))
+    spec = blueprint.rehearse()
+    built = build_recognizer(blueprint.config["model"], spec, 60).to(target).train(train)
+    built.bf16 = uses_bf16("auto", target)
+    optimiser = build_optim_wrapper(built, optim_wrapper_config(blueprint.config))
+    inputs = [video_batch(batch)] if "SlowFast" in model else skeleton_batches(batch)
+    labels = torch.zeros(batch, dtype=torch.long)
+    flops = meters.flops(blueprint.config["model"], spec, 60) * (3 if train else 1)
+    filled = sum(len(x) if x.dtype == torch.uint8 else int(x.flatten(2).any(2).sum()) / 2 for x in inputs)
+
+    def work() -> dict[str, float]:
+        for clips in inputs:
+            data = Batch(clips[:, None], built.backbone.hints(clips), labels, labels)
+            with torch.set_grad_enabled(train):
+                built.train_step(data, optimiser) if train else built.test_step(data)
+        finished(device)
+        return {"flops": flops * filled}
+
+    return work
+
+
+def epoch(model: str, data: str, batch: int, workers: int, device: str, cold: bool = False) -> Work:
+    """Time one epoch of a real run, without its checkpoint. A cold one also fills an empty cache."""
+    config = config_of(model, data, batch, workers)
+
+    def work() -> dict[str, float]:
+        with tempfile.TemporaryDirectory(dir=data) as scratch:
+            os.environ["ACTIONTK_CACHE"] = f"{scratch if cold else data}/.cache"
+            start = time.perf_counter()
+            feed_of(config)
+            filling = time.perf_counter() - start
+            actiontk.train(config, work_dir=f"{scratch}/run", epochs=1, device=device)
+            (history,) = Path(scratch).glob("run/*/history.json")
+            return {"seconds": json.loads(history.read_text())[0]["seconds"] + cold * filling}
+
+    return work
+
+
+def loader(model: str, data: str, batch: int, workers: int) -> Work:
+    """Load every training batch from a warm cache."""
+    os.environ["ACTIONTK_CACHE"] = f"{data}/.cache"
+    config = config_of(model, data, batch, workers)
+    built = feed_of(config).loader(config["train_dataloader"], select_device("cpu"), seed=0)
+    return lambda: [data.inputs.shape for data in built]
+
+
+def non_local(frames: int, plain: bool, device: str) -> Work:
+    """Run a block forwards and backwards, at the paper's place, on two bodies."""
+    block = NonLocal2d(64, use_scale=True, norm_cfg=dict(type="BN")) if plain else NonLocal(64)
+    x = torch.randn(2, frames, 25, 64).movedim(-1, 1)
+    return _training_pass(block, (x.contiguous() if plain else x).to(device).requires_grad_(), device)
+
+
+def densenet(form: str, depth: int, growth_rate: int, device: str) -> Work:
+    """Run a training pass on two of KTH's clips."""
+    x = torch.randn(2, 16, 120, 160, 3).movedim(-1, 1).to(device)
+    if form == "plain":
+        return _training_pass(plain_densenet(depth, growth_rate), x.contiguous(), device)
+    return _training_pass(DenseNet3D(3, depth, growth_rate, memory_efficient=form == "lean"), x, device)
+
+
+def _training_pass(module: torch.nn.Module, x: torch.Tensor, device: str) -> Work:
+    module.to(target := select_device(device))
+
+    def run() -> None:
+        y = module(x)
+        (y[0] if isinstance(y, tuple) else y).square().mean().backward()
+        finished(device)
+
+    peak = meters.peak_bytes(run, target)
+
+    def work() -> dict[str, float]:
+        run()
+        return {"bytes": peak}
+
+    return work
+
+
+def parse(data: str, plain: bool) -> Work:
+    """Read every ``.skeleton`` file. Ours also follows bodies and rejects ghosts."""
+    files = listing(data, ".skeleton")
+    return lambda: [parse_line_by_line(path) if plain else NTUSkeletonFile(path).read() for path in files]
+
+
+def best_convolution(device: str) -> Work:
+    """Run a convolution that suits the machine, to learn its best rate."""
+    conv = torch.nn.Conv2d(256, 256, 3, padding=1, bias=False).to(device, memory_format=torch.channels_last)
+    x = torch.randn(32, 28, 28, 256, device=device).movedim(-1, 1)
+
+    def work() -> dict[str, float]:
+        with torch.no_grad(), torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+            for _ in range(4):
+                conv(x)
+        finished(device)
+        return {"flops": 4 * 2 * x.numel() * 256 * 9}
+
+    return work
+
+
+def agreement(model: str, data: str, checkpoint: str) -> Work:
+    """Import the checkpoint that the peer trained, and compare the logits."""
+
+    def work() -> dict[str, float]:
+        reference = np.load(f"{data}/{checkpoint}.npz")
+        imported = Checkpoint.load(
+            actiontk.import_checkpoint(f"{data}/{checkpoint}", f"{data}/ours_{checkpoint}")
+        )
+        clips = torch.from_numpy(reference["clip"])
+        if model != "SlowFast":
+            pipeline = Blueprint(imported.card.config).test_pipeline
+            skeleton = actiontk.Skeleton(reference["clip"].swapaxes(0, 1), NTU25)
+            clips = torch.from_numpy(pipeline.finish(pipeline.prepared(skeleton), None))[:1]
+        with torch.no_grad():
+            logits = imported.build().eval()(clips).numpy()
+        return {"difference": float(abs(logits - reference["logits"]).max()), "spread": float(np.ptp(logits))}
+
+    return work
+
+
+if __name__ == "__main__":
+    serve(step, epoch, loader, non_local, densenet, parse, best_convolution, agreement)

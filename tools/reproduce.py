@@ -1,0 +1,65 @@
+"""Run a table of a paper or of the docs, and print the mean and spread beside the paper's figure.
+
+Each row is a packaged config with overrides. It is trained once for each seed and split, in a folder of its
+own. Repeat the command to continue after an interruption; finished runs are only read.
+"""
+
+import json
+import re
+import statistics
+from pathlib import Path
+from typing import Any
+
+import click
+from tables import TABLES, Row
+
+import actiontk
+from actiontk.cli.app import cfg_options
+from actiontk.cli.tables import table
+from actiontk.console import duration
+
+
+def run_row(row: Row, folder: Path, seeds: int, overrides: dict[str, Any], **flags: Any) -> list[str]:
+    """Train a row's runs, and return its cells."""
+    scores, seconds = [], []
+    for number, split in enumerate(row.splits, 1):
+        for seed in range(seeds):
+            work_dir = (
+                folder / re.sub(r"\W+", "-", row.title.lower()).strip("-") / f"split{number}-seed{seed}"
+            )
+            options = {**row.options, **split, **overrides}
+            result = actiontk.train(
+                row.config, work_dir=work_dir, seed=seed, resume=True, cfg_options=options, **flags
+            )
+            scores.append(100 * result.metrics["result"]["top1"])
+            histories = [json.loads(path.read_text()) for path in work_dir.glob("*/history.json")]
+            seconds.append(sum(epoch["seconds"] for history in histories for epoch in history))
+    spread = f"{statistics.stdev(scores):.1f}" if len(scores) > 1 else "-"
+    each = " ".join(f"{score:.1f}" for score in scores)
+    time = duration(statistics.mean(seconds))
+    return [row.title, f"{statistics.mean(scores):.1f}", spread, each, time, row.paper]
+
+
+@click.command(help=__doc__)
+@click.argument("name", type=click.Choice(list(TABLES)))
+@click.option("--data-root", metavar="DIR", help="The data set's folder.")
+@click.option("--work-dir", type=Path, default="work_dirs/reproduce", show_default=True)
+@click.option("--seeds", type=click.IntRange(1), default=3, show_default=True, help="Runs for each split.")
+@click.option("--only", default="", help="Run only the rows whose title has this text.")
+@click.option("--epochs", type=click.IntRange(1), help="Shorten every run, to try the command.")
+@click.option("--device", metavar="NAME", help="cpu, cuda or cuda:N.")
+@cfg_options
+def main(name: str, work_dir: Path, seeds: int, only: str, cfg_options: dict[str, Any], **flags: Any) -> Any:
+    """Run a table."""
+    rows = [row for row in TABLES[name] if only.lower() in row.title.lower()]
+    if not rows:
+        raise click.ClickException(f"No row of {name} has {only!r} in its title.")
+    try:
+        cells = [run_row(row, work_dir / name, seeds, cfg_options, **flags) for row in rows]
+    except actiontk.ActionTKError as error:
+        raise click.ClickException(str(error)) from error
+    click.echo(table(["row", "top-1 %", "std", "runs", "training", "paper"], cells))
+
+
+if __name__ == "__main__":
+    main()

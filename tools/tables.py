@@ -1,0 +1,75 @@
+"""The tables that reproduce.py runs. A row is a packaged config with overrides."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class Row(NamedTuple):
+    """``paper`` is the published top-1 in percent, or its difference from another row in points."""
+
+    title: str
+    config: str
+    options: Mapping[str, Any] = {}
+    paper: str = ""
+    splits: Sequence[Mapping[str, Any]] = ({},)
+
+
+# Table 1 of the 3D-DenseNet-SPP paper: pyramid, depth, growth rate, batch size, KTH, UCF101.
+_DENSENET = [
+    (False, 30, 24, 4, "89.90", ""),
+    (False, 30, 12, 8, "86.98", "83.98"),
+    (False, 20, 12, 8, "88.94", "86.53"),
+    (False, 20, 24, 8, "91.10", "87.38"),
+    (False, 20, 24, 10, "", "87.23"),
+    (True, 20, 12, 8, "89.24", "87.10"),
+    (True, 20, 24, 8, "91.97", "87.96"),
+    (True, 20, 24, 10, "", "88.94"),
+    (True, 30, 24, 4, "91.55", ""),
+    (True, 30, 12, 8, "89.76", "88.29"),
+]
+
+
+def _densenet(dataset: str) -> Iterator[Row]:
+    splits = [{"dataset.split": split} for split in (1, 2, 3)] if dataset == "ucf101" else [{}]
+    for pyramid, depth, growth_rate, batch_size, kth, ucf101 in _DENSENET:
+        if paper := kth if dataset == "kth" else ucf101:
+            options = {
+                "model.backbone": {"depth": depth, "growth_rate": growth_rate},
+                "train_dataloader.batch_size": batch_size,
+            }
+            title = f"{'SPP' if pyramid else 'plain'}, depth {depth}, k {growth_rate}, batch {batch_size}"
+            yield Row(title, f"densenet3d{'_spp' * pyramid}_{dataset}", options, paper, splits)
+
+
+def _sv_gcn(protocol: str) -> list[Row]:
+    def paper(cross_subject: str, cross_view: str) -> str:
+        return cross_subject if protocol == "cs" else cross_view
+
+    skeleton, video = f"nonlocal_stgcn_ntu_{protocol}", f"dilated_slowfast_ntu_{protocol}"
+    places = [(1,), (2,), (3,), (1, 2), (2, 3), (2, 2, 2)]
+    return [
+        Row("streams: SV-GCN", f"sv_gcn_ntu_{protocol}"),
+        Row("streams: skeleton", skeleton, {}, paper("-1.19", "-2.24") + " from SV-GCN"),
+        Row("streams: video", video, {}, paper("-3.39", "-1.30") + " from SV-GCN"),
+        Row("non-local: none", f"stgcn_ntu_{protocol}", {}, paper("-2.85", "-3.18") + " from skeleton"),
+        *(
+            Row(f"non-local: after {after}", skeleton, {"model.backbone.non_local": after}, "below skeleton")
+            for after in places
+        ),
+        Row("pathways: slow", video, {"model.backbone.pathways": "slow"}, paper("78.05", "88.19")),
+        Row("pathways: fast", video, {"model.backbone.pathways": "fast"}, paper("75.32", "86.53")),
+        Row("dilation: none", f"slowfast_ntu_{protocol}", {}, paper("-1.87", "-0.89") + " from video"),
+    ]
+
+
+_SMALL_DENSENET = {"model.backbone": {"depth": 10}, "train_cfg.max_epochs": 20}
+_SMALL_SLOWFAST = {"depth": 10, "width": 16, "alpha": 4, "beta": 1 / 2, "stages": 3}
+_SHORT = {"train_cfg.max_epochs": 20}
+
+TABLES = {
+    "densenet-kth": list(_densenet("kth")),
+    "densenet-ucf101": list(_densenet("ucf101")),
+    "sv-gcn-cs": _sv_gcn("cs"),
+    "sv-gcn-cv": _sv_gcn("cv"),
+    "utd-ablations": [],
+}
