@@ -1,19 +1,17 @@
-"""What compose starts from for skeletons. It names no data set."""
+"""The default for skeletons: a wide, shallow ST-GCN++ on joints, bones and their motion."""
 
 _base_ = ["_base_/adamw.py"]
 model = dict(
-    backbone=dict(type="STGCN", width=32, depths=(2, 1, 1), temporal_kernel=5),
+    backbone=dict(type="STGCNPlusPlus", width=72, depths=(1, 1, 1)),
     cls_head=dict(type="AverageHead"),
 )
+normalise = [dict(type="CenterSkeleton"), dict(type="NormalizeSkeleton")]
+features = dict(type="SkeletonFeatures", features=["joint", "bone", "joint_motion", "bone_motion"])
 train_pipeline = [
-    dict(type="CenterSkeleton"),
+    *normalise,
     dict(type="UniformSample", frames=24, min_span=0.75),
     dict(type="RandomRotate", degrees=17),
     dict(type="RandomScale", amount=0.15),
-    dict(type="SkeletonFeatures", features=["joint", "bone"]),
+    features,
 ]
-test_pipeline = [
-    dict(type="CenterSkeleton"),
-    dict(type="UniformSample", frames=24, views=2),
-    dict(type="SkeletonFeatures", features=["joint", "bone"]),
-]
+test_pipeline = [*normalise, dict(type="UniformSample", frames=24, views=4), features]

@@ -22,6 +22,7 @@ def pytest_collection_modifyitems(items):
 def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ACTIONTK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_HUB_OFFLINE", "1")  # No test downloads weights.
         yield
 
 

@@ -5,6 +5,7 @@ from torch.nn import functional as F
 
 import actiontk
 from actiontk.engine.building import InputSpec, build_recognizer
+from actiontk.models.recognizer import Precision
 from actiontk.plugins.discovery import discover
 from actiontk_zoo.backbones.resnet3d import ResNet3D
 from actiontk_zoo.backbones.slowfast import DilatedSlowFast, SlowFast
@@ -82,7 +83,7 @@ def test_bf16_stays_close_and_has_gradients(backbone):
     batch = card.input.blank_batch(4)
     batch = batch.normal_() if batch.is_floating_point() else batch.random_()
     exact = model.eval()(batch)
-    model.bf16 = True
+    model.precision = Precision("bf16", "bf16")
     torch.testing.assert_close(model(batch), exact, atol=0.05, rtol=0.05)
     model.train()(batch).sum().backward()
     assert all(value.grad.isfinite().all() for value in model.parameters())

@@ -50,7 +50,7 @@ class Foreign:
         return F.linear(x, self.get(f"{name}.weight", 4, x.shape[1]), self.get(f"{name}.bias", 4))
 
     def stgcn(self, clips, head):
-        batch, bodies, frames, joints, _ = clips.shape
+        batch, bodies, _, joints, _ = clips.shape
         x = self.norm("backbone.data_bn", clips.flatten(0, 1).flatten(2).transpose(1, 2))
         x = x.unflatten(1, (joints, 3)).permute(0, 2, 3, 1)
         for index, (channels, stride) in enumerate([(4, 1), (4, 1), (8, 2)]):
@@ -106,7 +106,8 @@ def test_mmaction2_stgcn(cli):
     expected = peer.stgcn(clips, "cls_head.fc")
     peer.save(
         "import os\nwork_dir = os.mkdir('ran')\n"
-        "test_pipeline = [dict(type='GenSkeFeat', feats=['b']), dict(type='UniformSampleFrames', clip_len=12)]"
+        "test_pipeline = [dict(type='GenSkeFeat', feats=['b']),"
+        " dict(type='UniformSampleFrames', clip_len=12)]"
     )
     Path("names.txt").write_text("\ufeffwave\r\n\r\nsit\r\nstand\r\nfall\r\n", "utf-8")
     cli("import", "peer.pth", "-o", "ours.pth", "--classes", "names.txt")

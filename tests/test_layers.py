@@ -137,7 +137,10 @@ def test_refined_graph_conv():
         y = 0
         for k, values in enumerate(layer.values(x).chunk(3, dim=1)):
             difference = embedded[k][:, :, None] - embedded[3 + k][:, None]  # target x source
-            graph = layer.alpha * layer.refine[k](difference.tanh()) + layer.shared[k].T[..., None]
+            graph = (
+                layer.alpha * F.linear(difference.tanh(), layer.refine[k, :, :-1], layer.refine[k, :, -1])
+                + layer.shared[k].T[..., None]
+            )
             y = y + torch.einsum("buvc,bctv->bctu", graph, values)
         return layer.norm(y)
 

@@ -18,6 +18,7 @@ from actiontk.engine.building import InputSpec, build_recognizer, dry_run
 from actiontk.engine.checkpoint import Checkpoint, save_checkpoint
 from actiontk.engine.optimisation import optim_wrapper_config
 from actiontk.engine.wrapping import wrap_for_training
+from actiontk.models.recognizer import Precision
 from actiontk_zoo.datasets.stick_figures import LAYOUT
 
 from .engine_helpers import PLAIN, POINTWISE, TOYS, assert_same_run, files, toys, train  # noqa: F401
@@ -121,7 +122,8 @@ class _NoReading(TorchDispatchMode):
 def test_a_step_reads_nothing_back(kind, bf16):
     model = build_recognizer(PLAIN["model"], SPEC, 2)
     options = {"optim_wrapper.optimizer": dict(type=kind, lr=0.1), "optim_wrapper.clip_grad.max_norm": 1e-3}
-    optimiser, batch, model.bf16 = optimiser_for(model, **options), batch_for(model, 3, 1), bf16
+    optimiser, batch = optimiser_for(model, **options), batch_for(model, 3, 1)
+    model.precision = Precision("bf16" if bf16 else "fp32")
     before = torch.nn.utils.parameters_to_vector(weight.contiguous() for weight in model.parameters())
     with _NoReading():
         model.train_step(batch, optimiser)
@@ -188,7 +190,10 @@ def test_a_missing_system_library_of_opencv_is_named_with_its_cure(monkeypatch):
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_step_on_a_gpu_never_waits_for_it(compiled):
     model = build_recognizer(PLAIN["model"], SPEC, 2).cuda()
-    optimiser, model.bf16 = optimiser_for(model, **{"optim_wrapper.clip_grad.max_norm": 1}), True
+    optimiser, model.precision = (
+        optimiser_for(model, **{"optim_wrapper.clip_grad.max_norm": 1}),
+        Precision("bf16"),
+    )
     wrapped = wrap_for_training(model, {"compile": compiled})
     batches = [
         torch.utils.data._utils.pin_memory.pin_memory(batch_for(model, 5, pairs)) for pairs in (2, 0, 3)

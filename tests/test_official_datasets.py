@@ -269,4 +269,5 @@ def test_real_depth_maps_look_like_the_depth_videos(real_data):
         ours = DepthMat(path).read().to_array().astype(int)
         theirs = read_video(real_data / f"utd-mhad/DepthVideo/{path.stem}.mp4")
         assert ours.shape == theirs.shape
-        assert np.median(np.abs(ours - theirs)[ours > 0]) <= 2  # H.264 is lossy.
+        errors = (ours - theirs)[ours > 0]  # H.264 is lossy, but has little bias.
+        assert abs(np.median(errors)) <= 1 and np.percentile(np.abs(errors), 75) <= 8

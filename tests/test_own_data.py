@@ -189,6 +189,19 @@ def test_a_pattern_keeps_people_on_one_side(clips):
     assert list(Counter(record.group for record in from_folder(group="^[a-z]+").test).values()) == [3]
 
 
+def test_named_groups_are_held_out(clips):
+    touch(clips, *(f"{label}/{name}_{label}.avi" for label in "ab" for name in ["ann", "bo", "cy"]))
+    splits = from_folder(group="^[a-z]+", test_groups=["Ann", "cy"])
+    assert [{record.group for record in part} for part in (splits.train, splits.test)] == [
+        {"bo"},
+        {"ann", "cy"},
+    ]
+    with pytest.raises(DataError, match=r"names 'anne'.*Did you mean 'ann'"):
+        from_folder(group="^[a-z]+", test_groups=["anne"])
+    with pytest.raises(DataError, match="Its clips have no groups"):
+        from_folder(test_groups=["ann"])
+
+
 def test_too_little_data_is_refused(clips):
     touch(clips, "a/1.mp4", "a/2.mp4")
     assert "only the class a" in problems(from_folder)[0]

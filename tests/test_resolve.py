@@ -124,7 +124,7 @@ def test_a_run_is_explained(tiny_run):
     for folder in (tiny_run, tiny_run / "video"):
         with pytest.raises(ConfigError, match=f"(?s)holds a run.*--work-dir {tiny_run} --resume"):
             resolve(folder, {})
-    with pytest.raises(ConfigError, match=r"is a checkpoint.*load_from="):
+    with pytest.raises(ConfigError, match=r"is a checkpoint.*--load-from"):
         resolve(next(tiny_run.glob("video/*.pth")), {})
 
 
@@ -160,3 +160,10 @@ def test_a_list_with_both_columns_trains_two_streams_and_resumes(cli):
     assert (list(result["streams"]), result["fusion"]) == (["skeleton", "video"], {"type": "SoftmaxSum"})
     assert cli(*command, "--resume").stderr.count("already finished") == 2
     assert [path.name for path in Path("work_dirs").iterdir()] == ["both"]
+
+
+@pytest.mark.parametrize(("device", "side"), [("cpu", 112), ("cuda", 224)])
+def test_the_default_is_sized_for_the_device(counted, device, side):
+    composed = actiontk.compose(dataset="KTH", device=device)
+    for stream in (composed, resolve(counted, {}, device).streams["video"]):
+        assert stream["train_pipeline"][-1]["size"] == stream["test_pipeline"][-1]["size"] == side

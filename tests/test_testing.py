@@ -102,7 +102,7 @@ def pose_pickle():
     ]
     split = {"train": ["a", "b"], "test": ["c", "d"]}
     Path("poses.pkl").write_bytes(pickle.dumps({"split": split, "annotations": clips}))
-    return {"root": "poses.pkl"}
+    return {"root": "poses.pkl", "layout": "ntu25"}
 
 
 # Each writes a few clips into the current folder, and may return further options.

@@ -8,7 +8,14 @@ from actiontk import Video
 from actiontk.data.pipeline import Pipeline
 from actiontk_zoo.transforms.flip import Flip
 from actiontk_zoo.transforms.sampling import StridedSample, UniformSample
-from actiontk_zoo.transforms.video import Crop, CropToForeground, RandomResizedCrop, Resize
+from actiontk_zoo.transforms.video import (
+    Crop,
+    CropToForeground,
+    FrameDifferences,
+    FramesAsChannels,
+    RandomResizedCrop,
+    Resize,
+)
 
 
 def coordinates(frames, height=1, width=1):
@@ -31,6 +38,8 @@ def draws(count=200):
         (UniformSample(4, views=2, min_span=0.5), 16, [[1, 5, 9, 13], [3, 7, 11, 15]]),
         (UniformSample(4), 2, [[0, 0, 1, 1]]),
         (UniformSample(3), 1, [[0, 0, 0]]),
+        (UniformSample(2, snippet=3, stride=2), 24, [[5, 7, 9, 15, 17, 19]]),
+        (UniformSample(2, snippet=3, stride=2), 4, [[0, 2, 3, 0, 2, 3]]),
         (StridedSample(3, stride=2), 11, [[3, 5, 7]]),
         (StridedSample(3, stride=2, views=3), 11, [[0, 2, 4], [3, 5, 7], [6, 8, 10]]),
         (StridedSample(4, stride=2), 4, [[0, 2, 3, 3]]),
@@ -47,6 +56,32 @@ def test_uniform_sampling_takes_a_frame_from_each_part():
         (indices,) = picked(UniformSample(frames, views=3), length, rng)
         edges = np.arange(frames + 1) * length / frames
         assert (indices + 1 > edges[:-1]).all() and (indices < edges[1:]).all()
+
+
+def test_snippets_keep_their_stride_inside_the_clip():
+    for rng in draws():
+        length, stride = rng.integers(7, 200), rng.integers(1, 4)
+        (indices,) = picked(UniformSample(5, min_span=0.5, snippet=3, stride=stride), length, rng)
+        assert (np.diff(indices.reshape(5, 3)) == stride).all()
+
+
+def test_frame_differences():
+    frames = np.random.default_rng(0).integers(256, size=(4, 5, 6, 3), dtype=np.uint8)
+    expected = 128 + 2 * np.diff(frames.astype(int), axis=0, append=frames[-1:])
+    np.testing.assert_array_equal(FrameDifferences()(Video(frames), None).to_array(), expected.clip(0, 255))
+
+
+def test_frames_as_channels():
+    frames = np.arange(12, dtype=np.uint8).reshape(4, 1, 1, 3)
+    assert FramesAsChannels()(Video(frames), None).to_array()[:, 0, 0].tolist() == [[0, 4, 8], [9, 10, 11]]
+
+
+def test_a_random_crop_without_a_size_keeps_each_clip_s_own():
+    clip, crop = coordinates(2, 30, 50), RandomResizedCrop(min_area=0.3)
+    np.testing.assert_array_equal(crop(clip, None).to_array(), clip.to_array())
+    cropped = [crop(clip, rng).to_array() for rng in draws(20)]
+    assert {view.shape for view in cropped} == {(2, 30, 50, 3)}
+    assert min(np.ptp(view[..., 2]) for view in cropped) < 35
 
 
 def test_a_random_span_is_never_below_its_minimum():

@@ -56,6 +56,9 @@ def rows(data: Path, device: str, workers: int) -> Iterator[Row]:
         ("SlowFast inference", "SlowFast", videos, False),
     ]:
         yield Row(title, "step", on | {"model": model, "batch": batch, "train": train})
+    for model, batch in [("STGCN", 16), ("SlowFast", videos)] * (device == "cpu"):
+        options = on | {"model": model, "batch": batch, "train": True}
+        yield Row(f"{model} training step, ours in bf16", "step", options, None, {"precision": "bf16"})
     dilated = on | {"model": "DilatedSlowFast", "batch": videos, "train": True}
     yield Row("DilatedSlowFast step, against our SlowFast", "step", dilated, {"model": "SlowFast"})
     for frames in (100, 300):

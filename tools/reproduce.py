@@ -7,11 +7,12 @@ own. Repeat the command to continue after an interruption; finished runs are onl
 import json
 import re
 import statistics
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import click
-from tables import TABLES, Row
+from tables import DATA_FOLDER, TABLES, Row
 
 import actiontk
 from actiontk.cli.app import cfg_options
@@ -19,9 +20,9 @@ from actiontk.cli.tables import table
 from actiontk.console import duration
 
 
-def run_row(row: Row, folder: Path, seeds: int, overrides: dict[str, Any], **flags: Any) -> list[str]:
-    """Train a row's runs, and return its cells."""
-    scores, seconds = [], []
+def run_row(row: Row, folder: Path, seeds: int, overrides: dict[str, Any], **flags: Any) -> list[list[str]]:
+    """Train a row's runs. Return its line of the table, and one for each stream if it has several."""
+    runs: dict[str, list[tuple[float, float]]] = defaultdict(list)  # Top-1 and seconds, by title.
     for number, split in enumerate(row.splits, 1):
         for seed in range(seeds):
             work_dir = (
@@ -29,15 +30,31 @@ def run_row(row: Row, folder: Path, seeds: int, overrides: dict[str, Any], **fla
             )
             options = {**row.options, **split, **overrides}
             result = actiontk.train(
-                row.config, work_dir=work_dir, seed=seed, resume=True, cfg_options=options, **flags
+                row.config or flags["data_root"],
+                work_dir=work_dir,
+                seed=seed,
+                resume=True,
+                cfg_options=options,
+                **flags,
             )
-            scores.append(100 * result.metrics["result"]["top1"])
-            histories = [json.loads(path.read_text()) for path in work_dir.glob("*/history.json")]
-            seconds.append(sum(epoch["seconds"] for history in histories for epoch in history))
+            streams = result.metrics["streams"]
+            seconds = {name: _training_seconds(work_dir / name) for name in streams}
+            runs[row.title].append((result.metrics["result"]["top1"], sum(seconds.values())))
+            for name in streams if len(streams) > 1 else ():
+                runs[f"  {name}"].append((streams[name]["top1"], seconds[name]))
+    return [[title, *_summary(own), row.paper if title == row.title else ""] for title, own in runs.items()]
+
+
+def _training_seconds(stream: Path) -> float:
+    return float(sum(epoch["seconds"] for epoch in json.loads((stream / "history.json").read_text())))
+
+
+def _summary(runs: list[tuple[float, float]]) -> list[str]:
+    scores = [100 * top1 for top1, _ in runs]
     spread = f"{statistics.stdev(scores):.1f}" if len(scores) > 1 else "-"
     each = " ".join(f"{score:.1f}" for score in scores)
-    time = duration(statistics.mean(seconds))
-    return [row.title, f"{statistics.mean(scores):.1f}", spread, each, time, row.paper]
+    time = duration(statistics.mean(seconds for _, seconds in runs))
+    return [f"{statistics.mean(scores):.1f}", spread, each, time]
 
 
 @click.command(help=__doc__)
@@ -54,8 +71,10 @@ def main(name: str, work_dir: Path, seeds: int, only: str, cfg_options: dict[str
     rows = [row for row in TABLES[name] if only.lower() in row.title.lower()]
     if not rows:
         raise click.ClickException(f"No row of {name} has {only!r} in its title.")
+    if not flags["data_root"] and any(row.config == DATA_FOLDER for row in rows):
+        raise click.ClickException(f"{name} needs --data-root.")
     try:
-        cells = [run_row(row, work_dir / name, seeds, cfg_options, **flags) for row in rows]
+        cells = [line for row in rows for line in run_row(row, work_dir / name, seeds, cfg_options, **flags)]
     except actiontk.ActionTKError as error:
         raise click.ClickException(str(error)) from error
     click.echo(table(["row", "top-1 %", "std", "runs", "training", "paper"], cells))

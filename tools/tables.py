@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+DATA_FOLDER = ""  # As a row's config: whatever `actiontk train FOLDER` chooses.
+
 
 class Row(NamedTuple):
     """``paper`` is the published top-1 in percent, or its difference from another row in points."""
@@ -62,14 +64,36 @@ def _sv_gcn(protocol: str) -> list[Row]:
     ]
 
 
-_SMALL_DENSENET = {"model.backbone": {"depth": 10}, "train_cfg.max_epochs": 20}
-_SMALL_SLOWFAST = {"depth": 10, "width": 16, "alpha": 4, "beta": 1 / 2, "stages": 3}
-_SHORT = {"train_cfg.max_epochs": 20}
+def _utd_ablations() -> list[Row]:
+    def row(title: str, config: str, model: Mapping[str, Any]) -> Row:
+        return Row(title, config, {"model": model, "train_cfg.max_epochs": 20})
+
+    slowfast = {"depth": 10, "width": 16, "alpha": 4, "beta": 1 / 2, "stages": 3}
+    return [
+        row("head: SPP", "densenet3d_spp_utd", {}),
+        row("head: plain", "densenet3d_spp_utd", {"cls_head": {"type": "FlattenHead", "dropout": 0.3}}),
+        row("non-local: two blocks", "nonlocal_stgcn_utd", {}),
+        row("non-local: none", "nonlocal_stgcn_utd", {"backbone": {"non_local": ()}}),
+        row("sampling: dilated", "dilated_slowfast_utd", {"backbone": slowfast}),
+        row("sampling: dropping", "dilated_slowfast_utd", {"backbone": slowfast | {"type": "SlowFast"}}),
+    ]
+
+
+def _weizmann() -> list[Row]:
+    """Three folds by person. Weizmann has no official split."""
+    folds = ["lyova|moshe|shahar", "daria|denis|eli", "ido|ira|lena"]
+    options = {"dataset": {"group": "^[a-z]+"}}
+    splits = [{"dataset.test_groups": people.split("|")} for people in folds]
+    return [Row("default recipe", DATA_FOLDER, options, "", splits)]
+
 
 TABLES = {
     "densenet-kth": list(_densenet("kth")),
     "densenet-ucf101": list(_densenet("ucf101")),
     "sv-gcn-cs": _sv_gcn("cs"),
     "sv-gcn-cv": _sv_gcn("cv"),
-    "utd-ablations": [],
+    "utd-ablations": _utd_ablations(),
+    "utd": [Row(name, name) for name in ("sv_gcn_utd", "fusion_utd")],
+    "nw-ucla": [Row("ctrgcn_nwucla", "ctrgcn_nwucla")],
+    "weizmann": _weizmann(),
 }

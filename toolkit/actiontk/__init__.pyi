@@ -24,6 +24,7 @@ from actiontk.data.sources import Source as Source
 from actiontk.data.sources import VideoFile as VideoFile
 from actiontk.data.sources import VideoSegment as VideoSegment
 from actiontk.data.video import read_video as read_video
+from actiontk.engine.checking import Findings as Findings
 from actiontk.engine.checking import check as check
 from actiontk.engine.composing import compose as compose
 from actiontk.engine.results import Result as Result
@@ -46,7 +47,7 @@ from actiontk.evaluation.scores import Scores as Scores
 from actiontk.inference.predictor import Prediction as Prediction
 from actiontk.inference.predictor import Predictor as Predictor
 from actiontk.inference.predictor import load as load
-from actiontk.inference.timeline import Segment as Segment
+from actiontk.inference.segments import Segment as Segment
 from actiontk.inference.timeline import SlidingWindow as SlidingWindow
 from actiontk.models.parts import VIDEO_AXES as VIDEO_AXES
 from actiontk.models.parts import Backbone as Backbone

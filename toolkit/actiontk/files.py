@@ -20,7 +20,7 @@ def is_partial(path: Path) -> bool:
 
 def require_new(path: Path) -> None:
     """Refuse to overwrite a file."""
-    if path.exists():
+    if os.path.lexists(path):
         raise RunError(f"{path} exists. Choose another name, or remove it.")
 
 

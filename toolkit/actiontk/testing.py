@@ -15,18 +15,17 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn import functional
-from torch.utils.data import DataLoader
 
 from actiontk.config.literals import Config
 from actiontk.data.clips import Clip
-from actiontk.data.filling import start_worker
 from actiontk.data.pipeline import Pipeline, Transform
 from actiontk.data.sources import Source
+from actiontk.data.workers import Loader
 from actiontk.engine.building import InputSpec, dry_run
 from actiontk.engine.checkpoint import Checkpoint, ModelCard, save_checkpoint
 from actiontk.evaluation.fusion import fuse_scores
 from actiontk.evaluation.scores import Scores
-from actiontk.models.recognizer import Recognizer
+from actiontk.models.recognizer import Precision, Recognizer
 from actiontk.registries import DATASETS, FUSIONS, TRANSFORMS
 
 __all__ = ["check_dataset", "check_fusion", "check_model", "check_transform"]
@@ -165,12 +164,13 @@ def _check_shapes(recognizer: Recognizer, card: ModelCard, batch: torch.Tensor) 
 def _check_gradients(recognizer: Recognizer, batch: torch.Tensor) -> None:
     """Take a step in each precision. The second also sees the layers that start at zero."""
     optimizer = torch.optim.SGD(recognizer.parameters(), lr=0.01)
-    for recognizer.bf16 in (True, False):
+    for recognizer.precision in (Precision("bf16"), Precision()):
         optimizer.zero_grad()
         functional.cross_entropy(recognizer.train()(batch), torch.arange(len(batch))).backward()
         for name, parameter in recognizer.named_parameters():
             if parameter.requires_grad:
-                _require(parameter.grad is not None, f"No gradient reaches {name}.")
+                if parameter.grad is None:
+                    raise AssertionError(f"No gradient reaches {name}.")
                 _require(bool(parameter.grad.isfinite().all()), f"The gradient of {name} is not finite.")
         optimizer.step()
 
@@ -204,7 +204,7 @@ def _check_in_worker(job: Callable[[], list[Any]]) -> None:
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise AssertionError(f"Loader workers need it to be picklable: {error}.") from error
     jobs: Any = [copy]
-    (result,) = DataLoader(jobs, batch_size=None, num_workers=1, collate_fn=_run, worker_init_fn=start_worker)
+    (result,) = Loader(jobs, batch_size=None, num_workers=1, collate_fn=_run)
     _require(result == job(), "It gives another result in a loader worker.")
 
 

@@ -20,7 +20,7 @@ from actiontk.data.loading import Batch
 from actiontk.engine.blueprint import Blueprint
 from actiontk.engine.building import build_recognizer
 from actiontk.engine.checkpoint import Checkpoint
-from actiontk.engine.device import select_device, uses_bf16
+from actiontk.engine.device import precision_on, select_device
 from actiontk.engine.feeding import Feed, list_splits, open_feeds
 from actiontk.engine.optimisation import optim_wrapper_config
 from actiontk_zoo.backbones.densenet3d import DenseNet3D
@@ -29,6 +29,8 @@ from actiontk_zoo.layers.non_local import NonLocal
 from actiontk_zoo.layouts import NTU25
 from comparison.baselines import parse_line_by_line, plain_densenet
 from comparison.serving import Work, finished, listing, serve, skeleton_batches, video_batch
+
+PEER_PRECISION = {"cpu": "fp32", "cuda": "bf16"}  # Its --amp refuses a CPU.
 
 
 def config_of(model: str, data: str = "", batch: int = 1, workers: int = 0) -> dict[str, Any]:
@@ -55,13 +57,13 @@ def feed_of(config: dict[str, Any]) -> Feed:
     return open_feeds({"": (blueprint, Splits(splits.classes, train=splits.train))})[""]["train"]
 
 
-def step(model: str, batch: int, train: bool, device: str) -> Work:
+def step(model: str, batch: int, train: bool, device: str, precision: str = "") -> Work:
     """Run a training step or a test step on each batch."""
     target, blueprint = select_device(device), blueprint_of(config_of(model))
     spec = blueprint.rehearse()
     built = build_recognizer(blueprint.config["model"], spec, 60).to(target).train(train)
-    built.bf16 = uses_bf16("auto", target)
-    optimiser = build_optim_wrapper(built, optim_wrapper_config(blueprint.config))
+    built.precision = precision_on(target, precision or PEER_PRECISION[device])
+    optimiser = build_optim_wrapper(built, optim_wrapper_config(blueprint.config, target))
     inputs = [video_batch(batch)] if "SlowFast" in model else skeleton_batches(batch)
     labels = torch.zeros(batch, dtype=torch.long)
     flops = meters.flops(blueprint.config["model"], spec, 60) * (3 if train else 1)
@@ -78,9 +80,11 @@ def step(model: str, batch: int, train: bool, device: str) -> Work:
     return work
 
 
-def epoch(model: str, data: str, batch: int, workers: int, device: str, cold: bool = False) -> Work:
+def epoch(
+    model: str, data: str, batch: int, workers: int, device: str, cold: bool = False, precision: str = ""
+) -> Work:
     """Time one epoch of a real run, without its checkpoint. A cold one also fills an empty cache."""
-    config = config_of(model, data, batch, workers)
+    config = config_of(model, data, batch, workers) | {"precision": precision or PEER_PRECISION[device]}
 
     def work() -> dict[str, float]:
         with tempfile.TemporaryDirectory(dir=data) as scratch:
@@ -143,13 +147,13 @@ def parse(data: str, plain: bool) -> Work:
 
 def best_convolution(device: str) -> Work:
     """Run a convolution that suits the machine, to learn its best rate."""
-    conv = torch.nn.Conv2d(256, 256, 3, padding=1, bias=False).to(device, memory_format=torch.channels_last)
+    weight = torch.randn(256, 3, 3, 256, device=device).movedim(-1, 1)
     x = torch.randn(32, 28, 28, 256, device=device).movedim(-1, 1)
 
     def work() -> dict[str, float]:
         with torch.no_grad(), torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
             for _ in range(4):
-                conv(x)
+                torch.nn.functional.conv2d(x, weight, padding=1)
         finished(device)
         return {"flops": 4 * 2 * x.numel() * 256 * 9}
 

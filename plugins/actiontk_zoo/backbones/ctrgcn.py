@@ -25,7 +25,8 @@ class RefinedGraphConv(nn.Module):
         self.shared = nn.Parameter(partitions.clone())  # subsets x source x target
         self.alpha = nn.Parameter(torch.zeros(()))
         self.embed = nn.Linear(in_channels, 2 * subsets * relations)  # queries and keys
-        self.refine = nn.ModuleList(nn.Linear(relations, out_channels) for _ in range(subsets))
+        self.refine = nn.Parameter(torch.empty(subsets, out_channels, relations + 1))  # The last is a bias.
+        nn.init.uniform_(self.refine, -(relations**-0.5), relations**-0.5)
         self.values = nn.Conv2d(in_channels, subsets * out_channels, 1)
         self.norm = nn.BatchNorm2d(out_channels)
         nn.init.constant_(self.norm.weight, 1e-6)  # The block starts as its residual connection.
@@ -35,17 +36,14 @@ class RefinedGraphConv(nn.Module):
         bodies, _, _, joints = x.shape
         subsets = len(self.refine)
         query, key = self.embed(x.movedim(1, -1).mean(1)).view(bodies, joints, 2, subsets, -1).unbind(2)
-        relations = (
-            query[:, None] - key[:, :, None]
-        ).tanh()  # bodies x source x target x subsets x relations
+        # bodies x source x target x subsets x relations
+        relations = (query[:, None] - key[:, :, None]).tanh()
         # Alpha, the bias and the shared graph join the product as factors, so the large result is made once.
         ones = torch.ones_like(relations[..., :1])
         terms = torch.cat([relations, ones, ones * self.shared.permute(1, 2, 0)[..., None]], dim=-1)
-        learned = torch.stack([torch.cat([one.weight, one.bias[:, None]], dim=1) for one in self.refine])
-        factors = torch.cat([self.alpha * learned, torch.ones_like(learned[..., :1])], dim=-1)
-        graphs = factors[:, None] @ terms.permute(3, 0, 4, 1, 2).flatten(
-            3
-        )  # subsets x bodies x channels x edges
+        factors = torch.cat([self.alpha * self.refine, torch.ones_like(self.refine[..., :1])], dim=-1)
+        # subsets x bodies x channels x edges
+        graphs = factors[:, None] @ terms.permute(3, 0, 4, 1, 2).flatten(3)
         values = conv2d(x, self.values.weight, self.values.bias).unflatten(1, (subsets, -1)).transpose(0, 1)
         y = (values @ graphs.unflatten(3, (joints, joints))).sum(0)  # bodies x channels x time x joints
         result: torch.Tensor = self.norm(y.contiguous(memory_format=torch.channels_last))

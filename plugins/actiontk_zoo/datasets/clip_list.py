@@ -36,6 +36,7 @@ class ClipList(OwnDataset):
         classes: The names of numbered classes, or a text file with one on each line.
         first_label: The first class's number, where the labels leave that open.
         test_share: The share that is held out if no test split is given. 1 makes every clip a test clip.
+        test_groups: Instead, hold out exactly these groups.
         seed: Another seed holds out other clips.
     """
 

@@ -23,7 +23,8 @@ def group_entries(entries: Sequence[Entry], remarks: Remarks) -> list[str]:
     by_content: dict[Hashable, list[Entry]] = defaultdict(list)
     keys: list[list[Hashable]] = []
     for entry in entries:
-        files = [contents[path] for path in entry.paths] or [entry.id]
+        files: list[Hashable] = [contents[path] for path in entry.paths]
+        files = files or [entry.id]
         for file in files:
             by_content[file].append(entry)
         named = [("group", entry.group and tidy(entry.group).casefold()), ("recording", entry.recording)]

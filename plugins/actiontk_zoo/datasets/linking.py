@@ -21,8 +21,8 @@ class _Person:
         return self.pose + self.velocity * (frame - self.frame)
 
     def move(self, frame: int, pose: NDArray[np.float32]) -> None:
-        step = _mean(pose - self.pose, axis=0) / (frame - self.frame)
-        self.frame, self.pose, self.velocity = frame, pose, (self.velocity + step) / 2
+        step = _mean(pose - self.pose, axis=0) / np.float32(frame - self.frame)
+        self.frame, self.pose, self.velocity = frame, pose, np.mean([self.velocity, step], axis=0)
 
 
 def link(frames: Iterable[tuple[int, NDArray[np.float32], Sequence[Hashable]]]) -> list[int]:

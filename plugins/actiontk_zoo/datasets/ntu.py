@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from actiontk_zoo.datasets.common import (
     read_lines,
 )
 from actiontk_zoo.datasets.ntu_skeleton import NTUSkeletonFile, has_body
+from actiontk_zoo.datasets.people_crop import PeopleCrop
 from actiontk_zoo.datasets.poses import PEOPLE
 from actiontk_zoo.layouts import NTU25
 
@@ -63,6 +65,7 @@ class NTU(DownloadedDataset):
         root: The folder with the .skeleton and _rgb.avi files, at any depth.
         protocol: cross_view is defined for 60 classes, and cross_setup for 120.
         classes: Which of the two data sets.
+        crop_to_people: Crop each video to the people in its .skeleton file.
     """
 
     homepage = "https://rose1.ntu.edu.sg/dataset/actionRecognition/"
@@ -72,11 +75,12 @@ class NTU(DownloadedDataset):
         root: str = "data/ntu",
         protocol: Literal["cross_subject", "cross_view", "cross_setup"] = "cross_subject",
         classes: Literal[60, 120] = 60,
+        crop_to_people: bool = False,
     ) -> None:
         super().__init__(root)
         if (classes, protocol) not in STANDARD_SIZES:
             raise ValueError(f"the protocol {protocol!r} needs classes={180 - classes}")
-        self.protocol, self.classes = protocol, classes
+        self.protocol, self.classes, self.crop_to_people = protocol, classes, crop_to_people
 
     def examples(self) -> Sequence[Clip]:
         """Return a blank skeleton and a blank video."""
@@ -84,11 +88,7 @@ class NTU(DownloadedDataset):
 
     def splits(self, kinds: Collection[str]) -> Splits:
         """Pair the files by name, and divide them by the protocol."""
-        files = self.find(
-            skeleton=rf"({_NAME})\.skeleton",
-            video=rf"({_NAME})_rgb{VIDEO_SUFFIX}",
-            lists=r"(.*missing.*)\.txt",
-        )
+        files = self._files()
         names = {name for kind in kinds for name in files[kind] if 1 <= int(name[-3:]) <= self.classes}
         text = " ".join(line for path in files["lists"].values() for _, line in read_lines(path))
         listed = names & {name.lower() for name in re.findall(_NAME, text, re.IGNORECASE)}
@@ -98,13 +98,11 @@ class NTU(DownloadedDataset):
             if not has_body(files["skeleton"][name])
         }
         kept = sorted(name.upper() for name in names - listed - empty)
-        for kind in sorted(kinds):
+        for kind in sorted({*kinds, "skeleton"} if self.crop_to_people else kinds):
             self.require_files(_WANTED[kind], kept, files[kind])
-
-        readers = {"skeleton": NTUSkeletonFile, "video": VideoFile}
         records = []
         for name in kept:
-            sources = {kind: readers[kind](files[kind][name.lower()]) for kind in kinds}
+            sources = {kind: self._source(kind, name.lower(), files) for kind in kinds}
             records.append((self._split(name), Record(name, int(name[-3:]) - 1, sources, group=name[8:12])))
         sizes = dict(zip(("train", "test"), STANDARD_SIZES[self.classes, self.protocol], strict=True))
         splits = divide(CLASSES[: self.classes], records, sizes)
@@ -121,7 +119,29 @@ class NTU(DownloadedDataset):
 
     def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
         """Recognise NTU's files, and the other videos and skeleton files."""
-        return open_clip(path, layout)
+        opened = open_clip(path, layout)
+        if not (opened and self.crop_to_people and isinstance(opened[1], VideoFile)):
+            return opened
+        beside = path.with_name(f"{opened[0]}.skeleton")
+        skeleton = beside if beside.exists() else self._known_skeletons.get(opened[0].lower(), beside)
+        return opened[0], PeopleCrop(path, skeleton)
+
+    @cached_property
+    def _known_skeletons(self) -> dict[str, Path]:
+        return self._files()["skeleton"]
+
+    def _files(self) -> dict[str, dict[str, Path]]:
+        return self.find(
+            skeleton=rf"({_NAME})\.skeleton",
+            video=rf"({_NAME})_rgb{VIDEO_SUFFIX}",
+            lists=r"(.*missing.*)\.txt",
+        )
+
+    def _source(self, kind: str, name: str, files: dict[str, dict[str, Path]]) -> Source:
+        path = files[kind][name]
+        if kind == "skeleton":
+            return NTUSkeletonFile(path)
+        return PeopleCrop(path, files["skeleton"][name]) if self.crop_to_people else VideoFile(path)
 
     def _split(self, name: str) -> str:
         setup, camera, person = int(name[1:4]), int(name[5:8]), int(name[9:12])

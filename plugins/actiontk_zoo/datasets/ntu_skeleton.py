@@ -1,7 +1,8 @@
 """NTU RGB+D's ``.skeleton`` files.
 
 A file is a frame count and then, for each frame, a body count and the bodies. A body is a line that starts
-with its id, a joint count, and a line for each joint that starts with x, y and z.
+with its id, a joint count, and a line for each joint that starts with x, y and z. Its sixth and seventh
+numbers are its place in the colour video.
 """
 
 import codecs
@@ -11,13 +12,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from actiontk import MAX_FRAMES
 from actiontk_zoo.datasets.poses import PoseFile, Recording, check_size
 from actiontk_zoo.datasets.tracks import Track
 from actiontk_zoo.layouts import NTU25
 
 _JOINTS = len(NTU25)
 _JOINT_FIELDS = 12
+_SPACE_COLUMNS, _PICTURE_COLUMNS = (0, 1, 2), (6, 5)
+_PICTURE_SIZE = (1080, 1920)
 # With several tracks, one is a ghost if it is this short, or if it is mostly almost as wide as it is tall.
 _GHOST_FRAMES = 11
 _GHOST_WIDTH = 0.8
@@ -39,13 +44,23 @@ class NTUSkeletonFile(PoseFile):
         tracks = [track for track in tracks if not _is_squat(track)] or tracks
         return sorted(tracks, key=lambda track: -track.motion)
 
+    def picture_points(self) -> NDArray[np.float64]:
+        """Return where the chosen people's joints are in the video, as fractions of its height and width."""
+        in_space = [track.repaired() for track in self.parsed(MAX_FRAMES).tracks]
+        chosen = set(map(id, self.choose(list(filter(None, in_space)))[: self.people]))
+        pairs = zip(in_space, _parse(self.path, MAX_FRAMES, _PICTURE_COLUMNS).tracks, strict=True)
+        points = np.array(
+            [pose for body, seen in pairs if id(body) in chosen for pose in seen.poses]
+        ).reshape(-1, 2)
+        return np.asarray(points[np.isfinite(points).all(1) & points.any(1)] / _PICTURE_SIZE).clip(0, 1)
+
 
 def _is_squat(track: Track) -> bool:
     width, height = (np.ptp(track.poses[..., axis], axis=1) for axis in (0, 1))
     return bool(np.mean(width > _GHOST_WIDTH * height) >= _GHOST_SHARE)
 
 
-def _parse(path: Path, max_frames: float) -> Recording:
+def _parse(path: Path, max_frames: float, columns: tuple[int, ...] = _SPACE_COLUMNS) -> Recording:
     lines = list(filter(bytes.strip, path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()))
     if not lines:
         raise ValueError("it is empty")
@@ -70,7 +85,9 @@ def _parse(path: Path, max_frames: float) -> Recording:
         raise ValueError("it is truncated" if at > len(lines) else f"it goes on after its {frames} frames")
     if not joint_lines:
         return Recording([], range(frames), NTU25)
-    poses = np.loadtxt(joint_lines, np.float32, comments=None, usecols=(0, 1, 2)).reshape(-1, _JOINTS, 3)
+    poses = np.loadtxt(joint_lines, np.float32, comments=None, usecols=columns).reshape(
+        -1, _JOINTS, len(columns)
+    )
     tracks = [Track(seen[:, 0], poses[seen[:, 1]]) for seen in map(np.array, sightings.values())]
     return Recording(tracks, range(frames), NTU25)
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from actiontk import MAX_PEOPLE, ActionDataset, Clip, DataError, Layout, Record, Source, Splits
+from actiontk import MAX_PEOPLE, ActionDataset, Clip, DataError, Layout, Record, Source, Splits, suggest
 from actiontk_zoo.checks import at_least, fraction
 from actiontk_zoo.datasets.clip_files import open_clip, whole_recording
 from actiontk_zoo.datasets.common import blank_skeleton, blank_video
-from actiontk_zoo.datasets.entries import Entry, Remarks
+from actiontk_zoo.datasets.entries import Entry, Remarks, tidy
 from actiontk_zoo.datasets.labels import Names, number_labels, read_names
 from actiontk_zoo.datasets.leaks import group_entries
 from actiontk_zoo.datasets.pose_segment import PoseSegment
@@ -38,6 +38,7 @@ class OwnDataset(ActionDataset):
         classes: str | Sequence[str] | None = None,
         first_label: Literal[0, 1] | None = None,
         test_share: float = 0.2,
+        test_groups: Sequence[str | int] = (),
         seed: int = 0,
     ) -> None:
         at_least(1, people=people)
@@ -47,6 +48,7 @@ class OwnDataset(ActionDataset):
         self.root = Path(root).expanduser()
         self.layout, self.people, self.coordinates = layout_from(layout), people, coordinates
         self.classes, self.first_label, self.test_share, self.seed = classes, first_label, test_share, seed
+        self.test_groups = {tidy(str(name)).casefold() for name in test_groups}
 
     @abstractmethod
     def entries(self, remarks: Remarks) -> Iterator[Entry]:
@@ -70,6 +72,8 @@ class OwnDataset(ActionDataset):
             )
         remarks = Remarks()
         entries = list(self.entries(remarks))
+        if self.test_groups:
+            entries = self._split_by_group(entries)
         if not entries and not remarks.problems:
             remarks.problems.append(f"{self.root} has no clips. {' '.join(remarks.notes)}".strip())
         layout = self._skeleton_form(entries)[0] if "skeleton" in kinds else None
@@ -100,6 +104,18 @@ class OwnDataset(ActionDataset):
 
     def _names(self) -> Names | None:
         return read_names(self.beside(self.classes)) if isinstance(self.classes, str) else self.classes
+
+    def _split_by_group(self, entries: Sequence[Entry]) -> list[Entry]:
+        groups = [tidy(entry.group or "").casefold() for entry in entries]
+        for name in sorted(self.test_groups - set(groups)):
+            advice = suggest(name, filter(None, groups)) if any(groups) else "Its clips have no groups."
+            raise DataError(f"dataset.test_groups names {name!r}, which is not in {self.root}. {advice}")
+        if any(entry.split for entry in entries):
+            raise DataError(f"{self.root} gives its own splits, so remove dataset.test_groups.")
+        return [
+            replace(entry, split="test" if group in self.test_groups else "train")
+            for entry, group in zip(entries, groups, strict=True)
+        ]
 
     def _with_test_split(
         self, classes: Sequence[str], parts: Mapping[str, list[Record]], remarks: Remarks

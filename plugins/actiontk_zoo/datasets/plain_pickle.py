@@ -14,7 +14,8 @@ class _Type:
     """Stands in for a NumPy type, since a real one can be made to read its bytes as pointers."""
 
     def __init__(self, code: str, *flags: object) -> None:
-        self.code, self.order = code, "="
+        self.code = code
+        self.order: Any = "="
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.order = state[1]
@@ -33,7 +34,7 @@ class _Array(np.ndarray[Any, np.dtype[Any]]):
         np.ndarray.__setstate__(self, (version, shape, _real(kind), fortran, data))
 
 
-_ALLOWED = {
+_ALLOWED: dict[str, Any] = {
     "numpy.ndarray": None,  # Only ever an argument of _reconstruct.
     "numpy.dtype": _Type,
     "numpy.core.multiarray._reconstruct": lambda *blank: _Array(0),

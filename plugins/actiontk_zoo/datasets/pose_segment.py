@@ -71,6 +71,6 @@ def _frame_times(video: Path, fingerprint: str) -> NDArray[np.float64]:
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None
                 and not packet.is_discard
             )
-        return np.array(times) - times[0]
+        return np.asarray(np.subtract(times, times[0]))
     except (av.FFmpegError, IndexError) as error:
         raise DataError(f"{video} gives no times for its skeleton's frames. Set dataset.fps.") from error

@@ -82,7 +82,7 @@ def act(action: Action, rng: np.random.Generator) -> NDArray[np.float32]:
     joints[:, 0] = rng.uniform(-0.2, 0.2), rng.uniform(-0.15, 0.1), rng.uniform(2.5, 3.5)
     for parent, joint in LAYOUT.bones:
         joints[:, joint] += joints[:, parent]
-    return (joints + rng.normal(0, 0.005, joints.shape)).astype(np.float32)
+    return np.asarray(joints + rng.normal(0, 0.005, joints.shape), np.float32)
 
 
 def draw(joints: NDArray[np.float32], holds: bool, size: int, rng: np.random.Generator) -> list[Frame]:

@@ -30,7 +30,7 @@ class Track:
         known = known_joints(self.poses, self.scores)
         if known.all():
             return self if len(known) else None
-        seen = known.any(1)
+        seen = np.asarray(known.any(1))
         if not seen.any():
             return None
         track, known = self.select(seen), known[seen]
@@ -61,14 +61,14 @@ def known_joints(poses: NDArray[np.float32], scores: NDArray[np.float32] | None)
     if scores is None and poses.all() and np.isfinite(poses).all():  # Spares the slow steps along short axes.
         return np.ones(poses.shape[:2], bool)
     valid = np.isfinite(poses).all(-1) & (True if scores is None else (scores > 0) & np.isfinite(scores))
-    known = valid & poses.any(-1)
+    known = np.asarray(valid & poses.any(-1))
     if (known != valid).any():
         # Where the origin is within the body, as in poses relative to the hip, one joint may really be there.
         middle = _middle(poses, known)
         reach = np.where(known, np.linalg.norm(poses - middle[:, None], axis=-1), 0).max(1)
         within = (np.linalg.norm(middle, axis=-1) < reach) & (poses < 0).any((1, 2))
         known |= valid & within[:, None]
-    return np.asarray(known)
+    return known
 
 
 def _middle(poses: NDArray[np.float32], known: NDArray[np.bool_]) -> NDArray[np.float32]:

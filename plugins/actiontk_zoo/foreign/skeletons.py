@@ -55,9 +55,9 @@ class OpenMMLabSkeleton(SkeletonTransform):
 
     def _scaled(self, clip: Skeleton) -> NDArray[Any]:
         half = np.array(self.image_size[::-1]) / 2
-        scores = clip.joints.any(-1) if clip.scores is None else clip.scores
+        scores = np.asarray(clip.joints.any(-1)) if clip.scores is None else clip.scores
         joints = np.concatenate([clip.joints / half - 1, scores[..., None]], axis=-1)
-        return np.asarray(joints * clip.present.any(0)[:, None, None])
+        return np.asarray(joints * np.expand_dims(clip.present.any(0), (1, 2)))
 
 
 def _difference(to: NDArray[Any], start: NDArray[Any], scored: bool) -> NDArray[Any]:

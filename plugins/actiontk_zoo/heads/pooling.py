@@ -88,7 +88,7 @@ class SPPHead(PoolingHead):
             pooled = torch.where(inside[..., None], rows.unsqueeze(-3), -torch.inf).amax(-2)
         else:
             pooled = (inside / inside.sum(1, keepdim=True)).to(x.dtype) @ rows
-        return pooled.unflatten(-1, x.shape[axis + 1 :])
+        return torch.unflatten(pooled, -1, x.shape[axis + 1 :])
 
 
 class FlattenHead(PoolingHead):

@@ -16,7 +16,7 @@ class DilatedSampling(nn.Module):
 
     def __init__(self, channels: int, stride: int, dilation: int, dropout: float) -> None:
         super().__init__()
-        self.stride, self.dilation, self.dropout = stride, dilation, dropout
+        self.stride, self.dilation, self.dropout = stride, dilation, nn.Dropout(dropout)
         # Kernels, as taps x output channels x input channels.
         self.kernels = nn.ParameterList(torch.randn(3, channels, channels) / 3 for _ in range(2))
         self.norms = nn.ModuleList(nn.BatchNorm2d(channels) for _ in range(2))
@@ -27,17 +27,12 @@ class DilatedSampling(nn.Module):
         clip = y = x.contiguous().flatten(3)  # batch x channels x time x pixels
         for kernel, norm in zip(self.kernels, self.norms, strict=True):
             y = functional.relu_(norm(self._convolve(y, kernel)))
-            if self.training and self.dropout:
-                y = y * functional.dropout(torch.ones_like(y[:, :, :1]), self.dropout)
+            if self.training and self.dropout.p:
+                y = y * self.dropout(torch.ones_like(y[:, :, :1]))
         if self.stride > 1:
             y = self._means(y.shape[2], y) @ y
-        return (
-            (clip[:, :, :: self.stride] + y)
-            .unflatten(3, x.shape[3:])
-            .movedim(1, -1)
-            .contiguous()
-            .movedim(-1, 1)
-        )
+        sampled: torch.Tensor = (clip[:, :, :: self.stride] + y).unflatten(3, x.shape[3:])
+        return sampled.movedim(1, -1).contiguous().movedim(-1, 1)
 
     def _convolve(self, x: torch.Tensor, kernel: torch.Tensor) -> torch.Tensor:
         """Convolve over time as one banded matrix, which is faster than a convolution of three channels."""

@@ -14,13 +14,13 @@ Triple = tuple[int, int, int]
 def per_frame(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor) -> torch.Tensor:
     """Apply a 2D operation to each frame of batch x channels x time x height x width."""
     frames = x.movedim(1, -1).flatten(0, 1).movedim(-1, 1)
-    return function(frames).movedim(1, -1).unflatten(0, (-1, x.shape[2])).movedim(-1, 1)
+    return torch.unflatten(function(frames).movedim(1, -1), 0, (-1, x.shape[2])).movedim(-1, 1)
 
 
 def per_pixel(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor) -> torch.Tensor:
     """Apply a 2D operation to a video as batch x channels x time x pixels."""
     pixels = x.movedim(1, -1).flatten(2, 3).movedim(-1, 1)
-    return function(pixels).movedim(1, -1).unflatten(2, x.shape[3:]).movedim(-1, 1)
+    return torch.unflatten(function(pixels).movedim(1, -1), 2, x.shape[3:]).movedim(-1, 1)
 
 
 def average_pool(x: torch.Tensor, kernel: Triple) -> torch.Tensor:

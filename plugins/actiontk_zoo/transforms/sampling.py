@@ -15,25 +15,31 @@ class UniformSample(Transform):
         frames: The number of parts.
         views: In testing, take this many samples, at evenly spaced offsets.
         min_span: In training, first keep a random stretch of at least this share of the clip.
+        snippet: Take this many frames at each place, instead of one.
+        stride: The step within a snippet. It does not depend on the clip's length, so speed shows.
     """
 
     sampler = True
 
-    def __init__(self, frames: int, views: int = 1, min_span: float = 1.0) -> None:
-        at_least(1, frames=frames, views=views)
+    def __init__(
+        self, frames: int, views: int = 1, min_span: float = 1.0, snippet: int = 1, stride: int = 1
+    ) -> None:
+        at_least(1, frames=frames, views=views, snippet=snippet, stride=stride)
         fraction(min_span=min_span)
         self.frames, self.views, self.min_span = frames, views, min_span
+        self.steps = np.arange(snippet) * stride
 
     def __call__(self, clip: Clip, rng: Rng) -> list[Clip]:
         """Return the samples."""
-        length = len(clip)
+        length = max(1, len(clip) - int(self.steps[-1]))  # The frames at which a snippet can start.
         if rng is None:
             start, span, offsets = 0.0, float(length), (np.arange(self.views)[:, None] + 0.5) / self.views
         else:
             span = length * rng.uniform(self.min_span, 1)
             start, offsets = rng.uniform(0, length - span), rng.random((1, self.frames))
         times = start + (np.arange(self.frames) + offsets) * span / self.frames
-        return [clip.take(indices) for indices in np.minimum(times.astype(np.intp), length - 1)]
+        starts = np.minimum(times.astype(np.intp), length - 1)
+        return [clip.take(np.minimum(row[:, None] + self.steps, len(clip) - 1).ravel()) for row in starts]
 
 
 class StridedSample(Transform):

@@ -94,11 +94,14 @@ class NormalizeSkeleton(SkeletonTransform):
 
 
 class RandomRotate(SkeletonTransform):
-    """Turn the scene about the origin in training, by up to ``degrees`` about each axis."""
+    """Turn the scene about the origin in training, by up to ``degrees`` about x, y and z.
 
-    def __init__(self, degrees: float = 17.0) -> None:
-        at_least(0, degrees=degrees)
-        self.degrees = degrees
+    Give one angle for all, or one for each. 2D skeletons turn only about z.
+    """
+
+    def __init__(self, degrees: float | tuple[float, float, float] = 17.0) -> None:
+        self.degrees = np.asarray(degrees)
+        at_least(0, degrees=self.degrees.min())
 
     def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
         """Return the turned clip."""
@@ -153,7 +156,7 @@ class SkeletonFeatures(SkeletonTransform):
         """Return the features."""
         channels = []
         for feature in self.features:
-            values = clip.joints
+            values: np.ndarray = clip.joints
             if feature == "score":
                 seen = np.broadcast_to(clip.present[..., None], values.shape[:3])
                 values = (seen if clip.scores is None else clip.scores)[..., None]

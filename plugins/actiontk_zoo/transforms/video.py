@@ -4,6 +4,7 @@ import functools
 import math
 from typing import ClassVar
 
+import cv2
 import mmcv
 import numpy as np
 
@@ -89,27 +90,32 @@ class RandomResizedCrop(VideoTransform):
     """Cut out a window of random area and shape, and resize it. In testing it takes the largest centred one.
 
     Args:
-        size: The result's side, or its height and width.
+        size: The result's side, or its height and width. By default each clip keeps its own.
         min_area: The smallest window, as a share of the largest one that has the result's shape.
         max_stretch: The most by which the window's aspect ratio differs from the result's, as a factor.
     """
 
-    def __init__(self, size: Size, min_area: float = 0.5, max_stretch: float = 4 / 3) -> None:
+    def __init__(self, size: Size | None = None, min_area: float = 0.5, max_stretch: float = 4 / 3) -> None:
         fraction(min_area=min_area)
         at_least(1, max_stretch=max_stretch)
-        self.size, self.min_area, self.max_stretch = _pair(size), min_area, max_stretch
+        self.size, self.min_area, self.max_stretch = (
+            None if size is None else _pair(size),
+            min_area,
+            max_stretch,
+        )
 
     def __call__(self, clip: Video, rng: Rng) -> Video:
         """Return the resized window."""
-        frame = np.array(clip.frame_shape[:2])
-        window, place = np.array(self.size) * (frame / self.size).min(), np.full(2, 0.5)
+        height, width, _ = clip.frame_shape
+        frame, size = np.array([height, width]), self.size or (height, width)
+        window, place = np.array(size) * (frame / size).min(), np.full(2, 0.5)
         if rng is not None:
             stretch = self.max_stretch ** rng.uniform(-0.5, 0.5)
             window *= math.sqrt(rng.uniform(self.min_area, 1)) * np.array([stretch, 1 / stretch])
             place = rng.random(2)
         sides = window.round().clip(1, frame).astype(int)
         corner = ((frame - sides) * place).round().astype(int)
-        return _window(clip, *corner, *sides).map(lambda pixels: resize(pixels, self.size))
+        return _window(clip, *corner, *sides).map(lambda pixels: resize(pixels, size))
 
 
 class CropToForeground(VideoTransform):
@@ -136,6 +142,42 @@ class CropToForeground(VideoTransform):
         margin = ((last - first) * self.margin).round().astype(int)
         corner = np.maximum(first - margin, 0)
         return _window(clip, *corner, *(last + margin - corner))
+
+
+class FrameDifferences(VideoTransform):
+    """Replace each frame by its change to the next, around mid-grey. Put it after the sampler.
+
+    What stands still vanishes, the background and a person's build included. With few training clips, that
+    leaves a model much less to latch on to than the action.
+
+    Args:
+        gain: The factor on each change.
+    """
+
+    def __init__(self, gain: float = 2.0) -> None:
+        at_least(0, gain=gain)
+        self.gain = gain
+
+    def __call__(self, clip: Video, rng: Rng) -> Video:
+        """Return as many frames. The last has no change."""
+        frames = list(clip.frames)
+        pairs = zip(frames, [*frames[1:], frames[-1]], strict=True)
+        return Video([np.asarray(cv2.addWeighted(b, self.gain, a, -self.gain, 128)) for a, b in pairs])
+
+
+class FramesAsChannels(VideoTransform):
+    """Make one frame of each three: red from the first, green from the second, and blue from the third.
+
+    What stands still keeps its colour, and what moves gets coloured edges. So an image network sees motion,
+    and three times the frames for the same work. Put it after the sampler.
+    """
+
+    def __call__(self, clip: Video, rng: Rng) -> Video:
+        """Return a third of the frames. The last one is repeated to fill its three."""
+        frames = list(clip.frames)
+        frames += frames[-1:] * (-len(frames) % 3)
+        planes = [frame[..., index % 3] for index, frame in enumerate(frames)]
+        return Video([np.stack(planes[start : start + 3], axis=-1) for start in range(0, len(planes), 3)])
 
 
 def resize(frame: Frame, size: tuple[int, int]) -> Frame:

@@ -82,7 +82,7 @@ def _library(module: str, distribution: str) -> Finding:
 def _device() -> Finding:
     import torch
 
-    from actiontk.data.filling import usable_cores
+    from actiontk.data.workers import usable_cores
 
     if not torch.cuda.is_available():
         detail = f"CPU, {usable_cores()} cores"
@@ -125,7 +125,7 @@ def _video() -> Finding:
 
 
 def _cache() -> Finding:
-    from actiontk.data.cache import cache_folder
+    from actiontk.data.cache_folder import cache_folder
 
     if (folder := cache_folder()) is None:
         return Finding("cache", "ok", "off")

@@ -16,7 +16,7 @@ from actiontk.data.dataset import Splits
 from actiontk.data.loading import Batch
 from actiontk.engine.blueprint import Blueprint
 from actiontk.engine.building import InputSpec, build_recognizer
-from actiontk.engine.device import select_device, uses_bf16
+from actiontk.engine.device import precision_on, select_device
 from actiontk.engine.feeding import Feed, list_splits, open_feeds, require_clips
 from actiontk.engine.optimisation import optim_wrapper_config
 from actiontk.files import PathLike
@@ -29,7 +29,10 @@ _CPU_BATCH_FLOPS = 1.5e11  # By default a CPU's batch is cut to this, so that a 
 
 @dataclass(frozen=True)
 class Measurement:
-    """One stream's figures. Rates are clips a second, and those of the loader need data."""
+    """One stream's figures. Rates are clips a second, and those of the loader need data.
+
+    ``precision`` is ``bf16/fp32`` where training has the first and inference the second.
+    """
 
     name: str
     backbone: str
@@ -73,7 +76,7 @@ def benchmark(
     listed = subjects if isinstance(subjects, Sequence) and not isinstance(subjects, str) else [subjects]
     blueprints = []
     for subject in listed:
-        experiment = experiment_for(subject, options)
+        experiment = experiment_for(subject, options, device)
         title = subject if isinstance(subject, str) else experiment.name
         for stream, config in experiment.streams.items():
             blueprints.append(
@@ -110,8 +113,8 @@ def _measure(
         loading["batch_size"] = min(loading["batch_size"], max(2, int(_CPU_BATCH_FLOPS / max(flops, 1))))
 
     model = build_recognizer(config["model"], spec, classes).to(device)
-    model.bf16 = uses_bf16(config["precision"], device)
-    optimiser = build_optim_wrapper(model, optim_wrapper_config(config))
+    model.precision = precision_on(device, config["precision"])
+    optimiser = build_optim_wrapper(model, optim_wrapper_config(config, device))
     loader = feed.loader(loading, device, seed=0) if feed else None
     batch = next(iter(loader)) if loader else _random_batch(model, spec, loading["batch_size"])
     single = _batch_of(model, batch.inputs[:1])
@@ -130,7 +133,7 @@ def _measure(
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         flops=flops,
         device=_describe(device),
-        precision="bf16" if model.bf16 else "fp32",
+        precision=str(model.precision),
         batch_size=len(batch.labels),
         latency_seconds=latency,
         inference_rate=len(batch.labels) / inference,

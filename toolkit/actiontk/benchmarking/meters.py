@@ -40,7 +40,7 @@ def flops(model: dict[str, Any], spec: InputSpec, classes: int) -> int:
         with FlopCounterMode(display=False) as counter:
             backbone = recognizer.backbone
             recognizer.cls_head(backbone(backbone.accepts.to_model(spec.blank_batch(1))))
-    return counter.get_total_flops()
+    return int(counter.get_total_flops())
 
 
 def peak_bytes(work: Work, device: torch.device) -> int:

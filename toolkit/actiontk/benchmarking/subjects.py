@@ -15,11 +15,11 @@ from actiontk.plugins.discovery import discover
 from actiontk.registries import BACKBONES, DATASETS, FUSIONS, HEADS, TRANSFORMS
 
 
-def experiment_for(subject: ConfigLike, options: Mapping[str, Any]) -> Experiment:
+def experiment_for(subject: ConfigLike, options: Mapping[str, Any], device: str | None = None) -> Experiment:
     """Load a config, or put the named backbone, head or data set into one."""
     if isinstance(subject, str):
         if subject in DATASETS.names():
-            return load_experiment(compose(dataset=subject, cfg_options=options), {})
+            return load_experiment(compose(dataset=subject, device=device, cfg_options=options), {})
         if BACKBONES.get(subject):
             return _first_working(_with_backbone(subject), subject).with_options(options).completed()
         if HEADS.get(subject):
@@ -31,7 +31,7 @@ def experiment_for(subject: ConfigLike, options: Mapping[str, Any]) -> Experimen
         known = [*discover().names("config"), *BACKBONES.names(), *HEADS.names(), *DATASETS.names()]
         if subject.isidentifier() and subject not in known and not Path(subject).exists():
             raise ConfigError(f"Nothing named {subject!r} is installed. {suggest(subject, known)}")
-    return resolve(subject, options)
+    return resolve(subject, options, device)
 
 
 def _with_backbone(name: str) -> Iterator[tuple[ConfigLike, dict[str, Any]]]:

@@ -8,7 +8,7 @@ import click
 
 import actiontk
 from actiontk.cli.app import Output, cfg_options, main
-from actiontk.cli.runs import data_root
+from actiontk.cli.runs import data_root, device
 from actiontk.cli.tables import table
 from actiontk.console import size
 
@@ -16,6 +16,7 @@ from actiontk.console import size
 @main.command
 @click.argument("config")
 @data_root
+@device
 @click.option("--sheet", metavar="FILE.png", help="Save sample clips as the model sees them.")
 @click.option(
     "-o", "--output", metavar="FILE.py", help="Save the config, such as that composed for a folder."

@@ -9,7 +9,7 @@ import click
 
 import actiontk
 from actiontk.cli.app import Output, cfg_options, main, split_pair
-from actiontk.cli.runs import batch_size, data_root, epochs
+from actiontk.cli.runs import batch_size, data_root, device, epochs
 from actiontk.cli.tables import matrix_table
 
 
@@ -37,6 +37,7 @@ def _parse_streams(ctx: click.Context, param: click.Parameter, pairs: Sequence[s
 @data_root
 @epochs
 @batch_size
+@device
 @cfg_options
 @click.option("-o", "--output", metavar="FILE", help="A new .py file.  [default: only print the config]")
 @click.option("--matrix", is_flag=True, help="Show which data sets, backbones and heads work together.")
@@ -55,6 +56,7 @@ def compose(output: str | None, matrix: bool, **options: Any) -> Output:
             raise click.UsageError(
                 "--matrix writes no config, so it takes no -o, --from, --stream or --fusion."
             )
+        del options["device"]
         return _matrix(**options)
     config = actiontk.compose(output, **options)
     if output is None:

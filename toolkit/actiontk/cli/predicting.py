@@ -12,8 +12,8 @@ from actiontk.cli.app import Output, main
 from actiontk.cli.runs import device as device_option
 from actiontk.cli.tables import table
 from actiontk.console import progress, say
-from actiontk.errors import ConfigError, DataError, RunError
-from actiontk.files import write_text
+from actiontk.errors import ConfigError, DataError
+from actiontk.files import require_new, write_text
 
 if TYPE_CHECKING:
     from actiontk.inference.inputs import Recording
@@ -91,8 +91,7 @@ def _check_output(output: Path, timeline: bool) -> None:
     if output.suffix.lower() not in suffixes:
         subtitles = "" if timeline else " Subtitles need --timeline."
         raise ConfigError(f"{output} must end in one of {', '.join(suffixes)}.{subtitles}")
-    if output.exists():
-        raise RunError(f"{output} exists. Choose another name, or remove it.")
+    require_new(output)
 
 
 def _has_no_times(recording: "Recording") -> bool:

@@ -13,8 +13,8 @@ from actiontk.conversion.foreign import read_foreign
 from actiontk.engine.blueprint import Blueprint
 from actiontk.engine.checkpoint import Checkpoint, ModelCard, save_checkpoint
 from actiontk.engine.feeding import list_splits
-from actiontk.errors import DataError, PluginError, RunError
-from actiontk.files import PathLike
+from actiontk.errors import DataError, PluginError
+from actiontk.files import PathLike, require_new
 from actiontk.models.parts import Converted
 from actiontk.registries import BACKBONES
 
@@ -37,8 +37,7 @@ def import_checkpoint(
         cfg_options: Overrides of the config that the result carries, such as ``{"dataset.type": "UCF101"}``.
     """
     source, target = Path(checkpoint).expanduser(), Path(output).expanduser()
-    if target.exists():
-        raise RunError(f"{target} exists. Choose another name, or remove it.")
+    require_new(target)
     weights, foreign = read_foreign(source)
     converted = _convert(source, weights, foreign)
     experiment = load_experiment(converted.config, flag_options(cfg_options, data_root))

@@ -19,7 +19,7 @@ from actiontk.engine.building import InputSpec
 from actiontk.engine.checkpoint import Checkpoint, ModelCard
 from actiontk.engine.run import Run
 from actiontk.errors import ActionTKError, ConfigError, RunError
-from actiontk.files import PathLike, atomic_write
+from actiontk.files import PathLike, atomic_write, require_new
 from actiontk.models.recognizer import Recognizer
 from actiontk.registries import TRANSFORMS
 
@@ -49,8 +49,7 @@ def export(run: PathLike, output: PathLike, *, stream: str | None = None) -> dic
         name: path.with_suffix(f".{name}.onnx") if len(checkpoints) > 1 else path for name in checkpoints
     }
     for file in files.values():
-        if file.exists():
-            raise RunError(f"{file} exists. Choose another name, or remove it.")
+        require_new(file)
     models = {name: _convert(checkpoint) for name, checkpoint in checkpoints.items()}
     for name, content in models.items():
         with atomic_write(files[name]) as target:

@@ -95,4 +95,5 @@ def _halved(frame: av.VideoFrame) -> av.VideoFrame:
 
 
 def _array(plane: VideoPlane) -> Frame:
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
+    rows: Frame = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+    return rows[:, : plane.width]

@@ -9,7 +9,6 @@ from torch.utils.data import Dataset
 from actiontk.console import progress, say, size
 from actiontk.data.cache import PreparedClips, Shape
 from actiontk.data.workers import Loader, usable_cores
-from actiontk.data.workers import start_worker as start_worker
 from actiontk.errors import ActionTKError, DataError
 
 _TRIAL_CLIPS = 16  # Prepared in this process, to estimate the cache's size.

@@ -22,7 +22,7 @@ class Transform(ABC):
         sampler: It only picks frames.
     """
 
-    accepts: ClassVar[type[Clip]] = Clip
+    accepts: ClassVar[type[Clip]] = Clip  # type: ignore[type-abstract]
     fixed: ClassVar[bool] = False
     per_frame: ClassVar[bool] = False
     sampler: ClassVar[bool] = False

@@ -81,7 +81,7 @@ class FileFrames:
     def _decode(
         self, limit: float = math.inf, wanted: Container[int] | None = None
     ) -> Generator[tuple[float, Frame], None, None]:
-        """Yield times and frames. Those that are not ``wanted`` are left empty, which saves converting them."""
+        """Yield times and frames. Those that are not ``wanted`` are left empty, to save converting them."""
         begin, end = (time - _ROUNDING for time in self.seconds)
         with _opened(self.path) as decoder:
             if self.stop is None and decoder.has_more_than(limit + self.start, begin, end):
@@ -153,7 +153,7 @@ class _Decoder:
         self._period = float(1 / (self._stream.guessed_rate or _DEFAULT_RATE))
 
     def has_more_than(self, count: float, begin: float, end: float) -> bool:
-        """Tell, without decoding, whether both the header and the packets put more frames between two times."""
+        """Tell, without decoding, whether the header and the packets put more frames between two times."""
         duration = (self._container.duration or 0) / av.time_base
         if (min(end, duration) - max(begin, 0)) / self._period <= count:
             return False
@@ -163,7 +163,7 @@ class _Decoder:
             return sum(itertools.islice(within, int(count) + 1)) > count
 
     def frames_from(self, begin: float, needed: Sizing | None) -> tuple[Display, Iterator[Timed]]:
-        """Return how to show the frames, which the file's first decides, and those from ``begin`` or earlier."""
+        """Return how to show the frames, as the file's first says, and those from ``begin`` or earlier."""
         frames = self._frames()
         if (first := next(frames, None)) is None:
             raise DataError(f"{self._path} has no frames.")
@@ -171,7 +171,7 @@ class _Decoder:
         return Display(first[1], needed), self._seek(begin) if seeks else itertools.chain([first], frames)
 
     def _seek(self, begin: float) -> Iterator[Timed]:
-        """Decode from a key frame at or before ``begin``. A seek can land late, so check, and go further back."""
+        """Decode from a key frame at or before ``begin``. Where a seek lands late, go further back."""
         for margin in (0, 1, 30):
             try:
                 target = int((begin - margin + self._origin) / self._tick)
@@ -214,7 +214,7 @@ class _Decoder:
         if bad > good:
             raise DataError(f"{self._path} is damaged: {bad:,} of {bad + good:,} frames cannot be decoded.")
 
-    def _packets(self) -> Iterable[av.Packet]:
+    def _packets(self) -> Iterable["av.Packet[av.VideoStream]"]:
         return (packet for packet in self._container.demux(self._stream) if packet.size)
 
     def _stamp(self, frame: av.VideoFrame) -> int | None:

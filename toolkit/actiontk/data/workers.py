@@ -7,7 +7,7 @@ import signal
 import threading
 from typing import Any, TypeVar
 
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 
 from actiontk.data.opencv import cv2
 
@@ -17,8 +17,8 @@ T = TypeVar("T")
 class Loader(DataLoader[T]):
     """A loader whose workers can be stopped."""
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, worker_init_fn=start_worker, **options)
+    def __init__(self, dataset: Dataset[T], **options: Any) -> None:
+        super().__init__(dataset, worker_init_fn=start_worker, **options)
 
     def close(self) -> None:
         """Stop persistent workers now, not when the garbage collector finds them."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import mmengine.hooks  # noqa: F401 - fills the registry that a config's hooks are checked against
 import numpy as np
 
 from actiontk.config.experiment import Experiment
@@ -12,6 +11,7 @@ from actiontk.config.literals import Config
 from actiontk.data.clips import Clip
 from actiontk.data.dataset import ActionDataset
 from actiontk.data.pipeline import Pipeline, Rng
+from actiontk.engine import precise_bn  # noqa: F401 - fills the registry that hooks are checked against
 from actiontk.engine.building import InputSpec, dry_run
 from actiontk.engine.optimisation import check_training_setup
 from actiontk.errors import ActionTKError, ConfigError, IncompatibleError

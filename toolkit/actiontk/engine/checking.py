@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from actiontk.config.experiment import ConfigLike, Experiment, flag_options
-from actiontk.data.dataset import ListingError, Splits
+from actiontk.data.dataset import Splits
 from actiontk.engine.blueprint import Blueprint, check_experiment, naming_stream
 from actiontk.engine.composing import compose, resolve
 from actiontk.engine.faults import explained
 from actiontk.engine.feeding import SPLITS, list_splits, read_feeds, require_clips
-from actiontk.engine.own_data import default_for
 from actiontk.engine.preparing import check_fusable, check_validation, describe_model
 from actiontk.engine.sheet import save_sheet
 from actiontk.engine.starting import starting_model
@@ -47,6 +46,7 @@ def check(
     data_root: PathLike | None = None,
     sheet: PathLike | None = None,
     output: PathLike | None = None,
+    device: str | None = None,
     cfg_options: Mapping[str, Any] | None = None,
 ) -> Findings:
     """Read every clip and label as training would, which also fills the cache.
@@ -56,6 +56,7 @@ def check(
         data_root: The data set's folder.
         sheet: A new ``.png`` file in which to save sample clips as the model sees them.
         output: A new ``.py`` file in which to save the config, such as the one composed for a folder.
+        device: ``cpu`` or ``cuda``: what a folder's config is sized for. By default, CUDA where there is one.
         cfg_options: Overrides, such as ``{"model.backbone.width": 32}``.
     """
     findings = Findings()
@@ -67,18 +68,10 @@ def check(
     if output and not isinstance(config, str | os.PathLike):
         raise ConfigError("Only a config that is given as a path or a name can be saved.")
     with explained():
-        options = flag_options(cfg_options, data_root)
-        try:
-            experiment = resolve(config, options)
-        except ListingError:  # A folder's clips are counted to choose the epochs. Its problems follow below.
-            one_epoch = options | {"train_cfg.max_epochs": 1}
-            experiment = default_for(Path(str(config)).expanduser(), one_epoch)[1].imported().completed()
-            if output:
-                findings.notes.append(f"{output} is not saved until the problems are mended.")
-        else:
-            if output:
-                compose(output, base=str(config), data_root=data_root, cfg_options=cfg_options)
-                findings.saved.append(str(output))
+        experiment = resolve(config, flag_options(cfg_options, data_root), device)
+        if output:
+            compose(output, base=str(config), data_root=data_root, device=device, cfg_options=cfg_options)
+            findings.saved.append(str(output))
         streams = _list_streams(experiment, findings)
         feeds, bad_clips = read_feeds(streams)
         findings.problems.extend(bad_clips)
@@ -108,7 +101,7 @@ def _list_streams(experiment: Experiment, findings: Findings) -> dict[str, tuple
     if not findings.problems:
         with _noting(findings):
             check_experiment(experiment)  # Only the fusion is left to fail.
-    streams = {}
+    streams: dict[str, tuple[Blueprint, Splits]] = {}
     for blueprints in by_dataset.values():
         with _noting(findings):
             listed = list_splits(blueprints, findings.problems)

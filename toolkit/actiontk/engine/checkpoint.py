@@ -99,14 +99,12 @@ class Checkpoint:
                     "config": dict(config),
                     "classes": list(classes),
                     "input": dict(spec),
-                    **rest,
+                    "features": list(features),
                 },
             }:
                 with suppress(KeyError, TypeError, ValueError):
-                    maps = tuple(
-                        MapShape(channels, tuple(size)) for channels, *size in rest.get("features", ())
-                    )
-                    card = ModelCard(stream, config, classes, InputSpec.from_plain(spec), maps or None)
+                    maps = tuple(MapShape(channels, tuple(size)) for channels, *size in features)
+                    card = ModelCard(stream, config, classes, InputSpec.from_plain(spec), maps)
                     return Checkpoint(path, card, content)
         raise DataError(f"{path} is not an actiontk checkpoint.")
 

@@ -11,6 +11,7 @@ from actiontk.config.reading import BASE
 from actiontk.config.writing import as_changes, as_standalone, relative_to
 from actiontk.console import say
 from actiontk.engine.blueprint import check_experiment
+from actiontk.engine.device import device_named
 from actiontk.engine.own_data import data_path, default_for
 from actiontk.engine.recipes import (
     DEFAULT_FUSION,
@@ -19,15 +20,15 @@ from actiontk.engine.recipes import (
     outline_for_dataset,
     outline_for_model,
 )
-from actiontk.errors import ConfigError, RunError
-from actiontk.files import PathLike, write_text
+from actiontk.errors import ConfigError
+from actiontk.files import PathLike, require_new, write_text
 
 
-def resolve(config: ConfigLike, options: Mapping[str, Any]) -> Experiment:
+def resolve(config: ConfigLike, options: Mapping[str, Any], device: str | None = None) -> Experiment:
     """Load a config; or compose a default for a folder or file of clips, and say what it is."""
     if (path := data_path(config)) is None:
         return load_experiment(config, options)
-    experiment = default_for(path, options)[1].imported().completed()
+    experiment = default_for(path, options, device_named(device).type == "cuda")[1].imported().completed()
     epochs = dict.fromkeys(str(stream["train_cfg"]["max_epochs"]) for stream in experiment.streams.values())
     say(f"For {path}, chose {_summary(experiment)}; epochs: {' and '.join(epochs)}.")
     return experiment
@@ -45,6 +46,7 @@ def compose(
     data_root: PathLike | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
+    device: str | None = None,
     cfg_options: Mapping[str, Any] | None = None,
 ) -> Config:
     """Return a short config that ``train`` accepts, after checking that its parts work together.
@@ -60,6 +62,7 @@ def compose(
         data_root: The data set's folder.
         epochs: The number of epochs. The learning-rate schedule is stretched to match.
         batch_size: Clips in a batch.
+        device: ``cpu`` or ``cuda``: what a recipe is sized for. By default, CUDA where there is one.
         cfg_options: Overrides, such as ``{"model.backbone.width": 32}``.
     """
     file = _new_file(output) if output else None
@@ -71,8 +74,9 @@ def compose(
     options |= naming(dataset=dataset, backbone=backbone, head=head, fusion=fusion)
 
     clips = data_path(base) if base else None
+    gpu = device_named(device).type == "cuda"
     if clips:
-        outline, experiment = default_for(clips.absolute(), options)
+        outline, experiment = default_for(clips.absolute(), options, gpu)
     else:
         if base:
             outline = {BASE: [_reference(base)]}
@@ -81,9 +85,9 @@ def compose(
         elif not dataset:
             raise ConfigError("Give a data set (--dataset), a config (--from) or streams (--stream).")
         elif backbone:
-            outline = outline_for_model(backbone, head)
+            outline = outline_for_model(backbone, head, gpu)
         else:
-            outline = outline_for_dataset(options["dataset"], options)
+            outline = outline_for_dataset(options["dataset"], options, gpu)
         experiment = read_experiment(outline).with_options(options)
     complete = _checked(experiment, fusion)
 
@@ -99,8 +103,7 @@ def _new_file(output: PathLike) -> Path:
     path = Path(output).expanduser()
     if path.suffix != ".py":
         raise ConfigError(f"A config's name ends in .py, unlike {path}.")
-    if os.path.lexists(path):
-        raise RunError(f"{path} exists. Choose another name, or remove it.")
+    require_new(path)
     return path
 
 

@@ -6,11 +6,12 @@ import platform
 import torch
 
 from actiontk.errors import ConfigError
+from actiontk.models.recognizer import Precision
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def select_device(name: str | None) -> torch.device:
+def device_named(name: str | None) -> torch.device:
     """Return the device of that name; by default CUDA where there is one, else the CPU."""
     if name in (None, "auto"):
         name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -20,6 +21,12 @@ def select_device(name: str | None) -> torch.device:
         device = None
     if device is None or device.type not in ("cpu", "cuda"):
         raise ConfigError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
+    return device
+
+
+def select_device(name: str | None) -> torch.device:
+    """Return the device of that name, checked and ready for use."""
+    device = device_named(name)
     if device.type == "cpu":
         _reuse_freed_memory()
     elif (device.index or 0) >= torch.cuda.device_count():
@@ -31,11 +38,14 @@ def select_device(name: str | None) -> torch.device:
     return device
 
 
-def uses_bf16(precision: str, device: torch.device) -> bool:
-    """Tell whether to autocast. ``auto`` does so on a GPU that has bf16 in hardware."""
-    if precision == "auto":
-        return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return precision == "bf16"
+def precision_on(device: torch.device, setting: str) -> Precision:
+    """Choose when to autocast. ``auto`` uses bf16 where it is in hardware, and on a CPU only to train."""
+    if setting != "auto":
+        return Precision(setting, setting)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return Precision("bf16", "bf16") if native else Precision()
+    return Precision("bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32")
 
 
 def _reuse_freed_memory() -> None:

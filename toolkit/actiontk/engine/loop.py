@@ -73,7 +73,7 @@ class ResumableLoop(EpochBasedTrainLoop):
             }
         )
 
-    def run_iter(self, idx: int, data_batch: Batch) -> None:  # type: ignore[override]
+    def run_iter(self, idx: int, data_batch: Batch) -> None:
         """Take a step on this process's share of a batch."""
         self.runner.call_hook("before_train_iter", batch_idx=idx, data_batch=data_batch)
         weight = self.dataloader.batch_sampler.weights[idx]

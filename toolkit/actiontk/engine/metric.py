@@ -24,6 +24,7 @@ class ScoreMetric(BaseMetric):
         self._ids = [record.id for record in feed.records]
         self._labels = feed.samples.labels
         self._classes = feed.samples.metainfo["classes"]
+        self.results: list[Any] = []
         self.scores: Scores
 
     def process(self, data_batch: Any, data_samples: Sequence[Any]) -> None:

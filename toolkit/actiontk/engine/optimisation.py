@@ -62,11 +62,11 @@ def _try_on_a_toy(stream: Config) -> None:
         part, epochs = "param_scheduler", stream["train_cfg"]["max_epochs"]
         for scheduler in in_whole_steps(schedulers_of(stream), epochs, _TRIAL_EPOCH_LENGTH):
             PARAM_SCHEDULERS.build(scheduler, default_args={"optimizer": wrapper})
-        part = "EMAHook"
         for hook in stream.get("custom_hooks", []):
-            if hook["type"] == part:
-                options = {key: value for key, value in hook.items() if key != "priority"}
-                MODELS.build(HOOKS.build(options).ema_cfg, default_args={"model": toy})
+            if (part := hook["type"]) in ("EMAHook", "PreciseBNHook"):
+                built = HOOKS.build({key: value for key, value in hook.items() if key != "priority"})
+                if part == "EMAHook":
+                    MODELS.build(built.ema_cfg, default_args={"model": toy})
         part = "compile"
         if isinstance(stream.get(part), dict):
             torch.compile(toy, **stream[part])

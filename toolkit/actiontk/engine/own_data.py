@@ -11,6 +11,7 @@ from actiontk.config.literals import Config
 from actiontk.config.locating import packaged
 from actiontk.config.overrides import override
 from actiontk.console import say
+from actiontk.data.dataset import ListingError
 from actiontk.engine.blueprint import Blueprint
 from actiontk.engine.recipes import outline_for_dataset
 from actiontk.engine.workdir import StreamDir, WorkDir
@@ -33,10 +34,10 @@ def data_path(config: ConfigLike) -> Path | None:
     return None if isinstance(config, str) and packaged(config) else path
 
 
-def default_for(path: Path, options: Mapping[str, Any]) -> tuple[Config, Experiment]:
+def default_for(path: Path, options: Mapping[str, Any], gpu: bool) -> tuple[Config, Experiment]:
     """Choose how to train on these clips. Return the recipes in use, and the experiment with overrides."""
     _refuse_run(path)
-    outline = outline_for_dataset(_dataset_for(path, options.get("dataset.type")), options)
+    outline = outline_for_dataset(_dataset_for(path, options.get("dataset.type")), options, gpu)
     start = replace(read_experiment(outline), name=path.resolve().name if path.is_dir() else path.stem)
     if _EPOCHS not in options:
         factor = epoch_factor(_training_clips(start.with_options(options).imported().completed()))
@@ -57,6 +58,8 @@ def _training_clips(experiment: Experiment) -> int:
     blueprints = [Blueprint(stream) for stream in experiment.streams.values()]
     try:
         return len(blueprints[0].dataset.splits({blueprint.kind for blueprint in blueprints}).train)
+    except ListingError as error:  # The problems are reported when the clips are listed for use.
+        return len(error.usable.train)
     except OSError as error:
         raise DataError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
@@ -72,7 +75,7 @@ def _refuse_run(path: Path) -> None:
     if path.suffix == ".pth":
         raise ConfigError(
             f"{path} is a checkpoint, not a config. To start from its weights,"
-            f" train a config or a folder of clips with --cfg-options load_from={path}."
+            f" train a config or a folder of clips with --load-from {path}."
         )
 
 

@@ -23,25 +23,25 @@ def dataset_config(name: str, root: PathLike | None) -> Config:
     return {"type": name} | (found or {})
 
 
-def outline_for_dataset(dataset: Config, options: Mapping[str, Any]) -> Config:
+def outline_for_dataset(dataset: Config, options: Mapping[str, Any], gpu: bool) -> Config:
     """Return a config with a stream for each kind of clip that the data set offers under these overrides."""
     of_dataset = {key: value for key, value in options.items() if key.partition(".")[0] == "dataset"}
     config = override({"dataset": dataset}, of_dataset)
     check_keys(config, STREAM_KEYS)
     built, _ = build_dataset(config["dataset"])
-    recipes = {clip.kind: _recipe(clip.kind) for clip in built.examples()}
+    recipes = {clip.kind: _recipe(clip.kind, gpu) for clip in built.examples()}
     if len(recipes) == 1:
         return {BASE: list(recipes.values()), "dataset": dataset}
     return {"dataset": dataset, "streams": recipes, "fusion": {"type": DEFAULT_FUSION}}
 
 
-def outline_for_model(backbone: str, head: str | None) -> Config:
+def outline_for_model(backbone: str, head: str | None, gpu: bool = False) -> Config:
     """Return the recipe that suits a backbone and a head. It does not name them yet."""
     cls = BACKBONES.require(backbone)
-    outline: Config = {BASE: [cls.recipe or _recipe(cls.accepts.kind)]}
+    outline: Config = {BASE: [cls.recipe or _recipe(cls.accepts.kind, gpu)]}
     if cls.recipe and head and HEADS.require(head).fixed_size:
         # A backbone's own recipe may keep each clip's size, whereas the general one crops.
-        general = read_dict({BASE: _recipe(cls.accepts.kind)})
+        general = read_dict({BASE: _recipe(cls.accepts.kind, gpu)})
         outline |= {key: general[key] for key in ("train_pipeline", "test_pipeline")}
     return outline
 
@@ -52,7 +52,9 @@ def naming(**names: str | None) -> dict[str, Any]:
     return {f"{keys.get(part, part)}.type": name for part, name in names.items() if name}
 
 
-def _recipe(kind: str) -> str:
+def _recipe(kind: str, gpu: bool) -> str:
+    if gpu and packaged(larger := f"recipe_{kind}_gpu"):
+        return larger
     if not packaged(name := f"recipe_{kind}"):
         raise ConfigError(
             f"No recipe says how to train on {kind} clips. Write a config for them;"

@@ -18,7 +18,7 @@ from mmengine.logging import MMLogger
 from mmengine.runner import Runner
 
 from actiontk.engine.checkpoint import ModelCard
-from actiontk.engine.device import uses_bf16
+from actiontk.engine.device import precision_on
 from actiontk.engine.hooks import LossHook, ProgressHook
 from actiontk.engine.ranks import rank, ranks
 from actiontk.errors import ConfigError
@@ -41,7 +41,7 @@ class StreamRunner(Runner):
         self.card = card
         self.device = device
         config = card.config
-        model.bf16 = uses_bf16(config["precision"], device)
+        model.precision = precision_on(device, config["precision"])
         self._cleanup = ExitStack()
         if rank():  # Only the first process writes to the work directory.
             folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
@@ -54,8 +54,8 @@ class StreamRunner(Runner):
             default_hooks={
                 "runtime_info": LossHook(loss_interval),
                 "logger": dict(logger),
-                "sampler_seed": None,  # type: ignore[dict-item]
-                "checkpoint": None,  # type: ignore[dict-item]
+                "sampler_seed": None,
+                "checkpoint": None,
             },
             launcher="pytorch" if ranks() > 1 else "none",
             # The config's start method goes to the loaders, and the program's own is left as it is.

@@ -77,7 +77,7 @@ def _fitted(frame: Frame) -> Frame:
 
 def _poses(clip: Skeleton, y_up: bool) -> list[Frame]:
     """Draw the first two channels from the front, at one scale for the whole clip."""
-    seen = clip.joints.any(-1)  # time x bodies x joints
+    seen = np.asarray(clip.joints.any(-1))  # time x bodies x joints
     points = clip.joints[..., :2] * (1, -1 if y_up else 1)
     seen[..., clip.layout.centre] |= seen.any(-1)  # It may be at the origin.
     if seen.any():

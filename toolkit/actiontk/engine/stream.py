@@ -14,7 +14,7 @@ from actiontk.config.literals import Config
 from actiontk.config.schedule import in_whole_steps, schedulers_of
 from actiontk.console import say
 from actiontk.engine.checkpoint import Checkpoint, ModelCard
-from actiontk.engine.device import uses_bf16
+from actiontk.engine.device import precision_on
 from actiontk.engine.feeding import Feed
 from actiontk.engine.loop import ResumableLoop
 from actiontk.engine.metric import ScoreMetric
@@ -37,7 +37,7 @@ class StreamJob:
     def run(self, folder: StreamDir, device: torch.device) -> None:
         """Train and score the stream."""
         config = self.card.config
-        precision = "bf16" if uses_bf16(config["precision"], device) else "fp32"
+        precision = precision_on(device, config["precision"]).training
         where = f"{ranks()} x {device.type}" if ranks() > 1 else device
         backbone = config["model"]["backbone"]["type"]
         say(f"{self.card.stream}  {backbone} on {where} in {precision}, saving to {folder.path}")

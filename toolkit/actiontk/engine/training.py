@@ -67,7 +67,7 @@ def train(
     with ExitStack() as stack:
         stack.enter_context(explained(lambda: advice))
         launcher = Launcher(stack.enter_context(joined(device)), gpus)
-        experiment = resolve(config, options)
+        experiment = resolve(config, options, device)
         wanted = [experiment.stream_name(stream)] if stream else list(experiment.streams)
         found = on_first(partial(_find_work_dir, experiment, work_dir, resume))
         # A run to continue is locked before it is read. A new one leaves nothing behind if a check fails.

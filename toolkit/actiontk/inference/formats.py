@@ -22,9 +22,8 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
         for row in rows
     )
-    return (
-        text.getvalue() if text.getvalue().isascii() else f"\ufeff{text.getvalue()}"
-    )  # Excel needs the mark.
+    content = text.getvalue()
+    return content if content.isascii() else f"\ufeff{content}"  # Excel needs the mark.
 
 
 def to_srt(segments: Sequence[Segment]) -> str:

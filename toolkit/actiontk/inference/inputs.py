@@ -82,9 +82,8 @@ class Finder:
         if clips:
             raise DataError(f"{path} has only {clips[0].kind}, and this model reads {kinds}.")
         if path.is_file() and Video.kind in self._streams and path.suffix.lower() not in VIDEO_SUFFIXES:
-            return [
-                ClipFile(path, path.stem, VideoFile(path))
-            ]  # The decoder knows more formats than suffixes.
+            # The decoder knows more formats than suffixes.
+            return [ClipFile(path, path.stem, VideoFile(path))]
         what = "has no clip" if path.is_dir() else "is not a kind of file"
         problem = next(filter(None, (stream.dataset_problem for stream in self._streams.values())), "")
         raise DataError(f"{path} {what} that this {kinds} model reads. {problem}".strip())
@@ -92,8 +91,7 @@ class Finder:
     def _walk(self, path: Path, above: frozenset[Path]) -> list[ClipFile]:
         if (real := Path(os.path.realpath(path))) in above:  # A link has led back up.
             return []
-        opened = filter(None, (stream.open_file(path) for stream in self._streams.values()))
-        own = list({source.clip_type: ClipFile(path, name, source) for name, source in opened}.values())
+        own = self._opened(path)
         if not path.is_dir():
             return own
         items = sorted(item for item in path.iterdir() if not item.name.startswith(_HIDDEN))
@@ -103,6 +101,15 @@ class Finder:
             return inside
         has_images = any(item.suffix.lower() in IMAGE_SUFFIXES for item in items)
         return own or [ClipFile(path, real.name, FrameFolder(path))] * has_images
+
+    def _opened(self, path: Path) -> list[ClipFile]:
+        """Ask every stream. The one that reads a kind knows best, since it has the layout."""
+        by_kind: dict[str, ClipFile] = {}
+        for kind, stream in self._streams.items():
+            if opened := stream.open_file(path):
+                clip = ClipFile(path, *opened)
+                by_kind[clip.kind] = clip if clip.kind == kind else by_kind.get(clip.kind, clip)
+        return list(by_kind.values())
 
     def _paired(self, clips: Sequence[ClipFile], depth: int = 0) -> Iterator[list[ClipFile]]:
         """Group files by name. Where names repeat, as in a folder for each class, the folders decide."""

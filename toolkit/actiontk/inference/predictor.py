@@ -113,7 +113,8 @@ class Predictor:
         }
         fused = np.mean(list(aligned.values()), axis=0)
         if self._fusion is not None:
-            fused = self._fusion(np.stack([aligned.get(name, fused) for name in self.streams])[:, None])[0]
+            complete = dict.fromkeys(self.streams, fused) | aligned
+            fused = self._fusion(np.stack(list(complete.values()))[:, None])[0]
         return Prediction(self.classes, fused / fused.sum(), aligned)
 
     def _recognised(self, item: Input) -> Source | Clip:

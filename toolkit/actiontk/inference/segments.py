@@ -14,7 +14,7 @@ TOLERANCE = 0.002  # Seconds. Times that differ by less are the same, since file
 
 @dataclass(frozen=True)
 class Segment:
-    """An action from ``start`` to ``end`` seconds. ``score`` is the best probability that a window gave it."""
+    """An action from ``start`` to ``end`` seconds. ``score`` is its best probability in any window."""
 
     start: float
     end: float

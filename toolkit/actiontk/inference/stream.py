@@ -12,7 +12,7 @@ from actiontk.data.pipeline import Pipeline
 from actiontk.data.sources import VIDEO_SUFFIXES, Source, VideoFile
 from actiontk.engine.blueprint import build_dataset
 from actiontk.engine.checkpoint import Checkpoint
-from actiontk.engine.device import uses_bf16
+from actiontk.engine.device import precision_on
 from actiontk.errors import ActionTKError
 from actiontk.evaluation.fusion import Probabilities
 from actiontk.registries import TRANSFORMS
@@ -26,7 +26,7 @@ class Stream:
         config = self.card.config
         self.pipeline = Pipeline([TRANSFORMS.build(step) for step in config["test_pipeline"]])
         self.model = checkpoint.build().to(device).eval()
-        self.model.bf16 = uses_bf16(config["precision"], device)
+        self.model.precision = precision_on(device, config["precision"])
         self.kind = self.model.backbone.accepts.kind
         self.dataset: ActionDataset | None = None
         self.dataset_problem = ""

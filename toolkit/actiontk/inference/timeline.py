@@ -71,7 +71,7 @@ class SlidingWindow:
         """Add the next frame, for each kind that the model reads. Return the segments that are now complete.
 
         A video's frame is uint8 height x width x 3 (RGB). A skeleton's is joints x coordinates or bodies x
-        joints x coordinates, with zeros or an empty array for nobody. ``time`` is in seconds, from any origin.
+        joints x coordinates, with zeros or an empty array for nobody. ``time`` is in seconds.
         """
         with naming("The frame"):
             copies = [np.array(frame)[None] for frame in frames]  # A camera may reuse its array.
@@ -135,7 +135,8 @@ class SlidingWindow:
             if (row := _probabilities(stream, [held.frames[name] for held in self._held])) is not None:
                 rows[name] = row
         self.latest, self._unseen = self.predictor.fuse(rows) if rows else None, False
-        return self._segmenter.add(self._held[0].time, self.time, self.latest and self.latest.probabilities)
+        probabilities = self.latest.probabilities if self.latest else None
+        return self._segmenter.add(self._held[0].time, self.time, probabilities)
 
 
 def _whole(part: Source | Clip) -> Clip:

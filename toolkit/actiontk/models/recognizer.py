@@ -1,6 +1,6 @@
 """A backbone and a head, as the model that an mmengine runner drives."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import nn
@@ -13,20 +13,31 @@ if TYPE_CHECKING:  # Importing it takes a second, and prediction has no use for 
     from mmengine.optim import OptimWrapper
 
 
+class Precision(NamedTuple):
+    """``fp32`` or ``bf16`` for each mode. bf16 is autocast, which needs no loss scaler, on any device."""
+
+    training: str = "fp32"
+    inference: str = "fp32"
+
+    def __str__(self) -> str:
+        return "/".join(dict.fromkeys(self))
+
+
 class Recognizer(nn.Module):
-    """Classifies clips. ``bf16`` turns on autocast, which needs no loss scaler and works on any device."""
+    """Classifies clips."""
 
     def __init__(self, backbone: Backbone, cls_head: Head, label_smoothing: float = 0.0) -> None:
         super().__init__()
         self.backbone = backbone
         self.cls_head = cls_head
         self.label_smoothing = label_smoothing
-        self.bf16 = False
+        self.precision = Precision()
 
     def forward(self, inputs: torch.Tensor, *hints: torch.Tensor) -> torch.Tensor:
         """Return float32 logits for clips as the loader stacks them (video is uint8)."""
         x = self.backbone.accepts.to_model(inputs)
-        with torch.autocast(x.device.type, torch.bfloat16, enabled=self.bf16):
+        precision = self.precision.training if self.training else self.precision.inference
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=precision == "bf16"):
             logits: torch.Tensor = self.cls_head(self.backbone(x, *hints))
         return logits.float()
 

@@ -47,7 +47,7 @@ class PluginRegistry(Registry, Generic[T]):
             raise ConfigError(f"Write a {self.kind} as dict(type='Name', ...), not {cfg!r}.")
         return self.require(cfg["type"])
 
-    def build(self, cfg: Mapping[str, Any], **derived: Any) -> T:  # type: ignore[override]
+    def build(self, cfg: Mapping[str, Any], **derived: Any) -> T:
         """Construct a component. It receives those ``derived`` arguments that it names."""
         cls = self.class_of(cfg)
         options = dict(cfg)

@@ -98,4 +98,4 @@ def _outcomes(scores: Scores) -> tuple[dict[str, str], set[str]]:
     """Return each clip's class, and the clips that are classified correctly."""
     truth = {clip: scores.classes[label] for clip, label in zip(scores.ids, scores.labels, strict=True)}
     hits = np.flatnonzero(scores.probabilities.argmax(1) == scores.labels)
-    return truth, {scores.ids[row] for row in hits}
+    return truth, {scores.ids[row] for row in hits.tolist()}

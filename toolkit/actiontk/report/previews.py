@@ -112,7 +112,7 @@ def _y_points_up(clip: Skeleton) -> bool:
 def _poses(clip: Skeleton) -> Preview:
     """Fit the joints to the grid, with y pointing down. An unseen joint is None."""
     joints = clip.joints[:, :_BODIES, :, :3]
-    seen = joints.any(-1) & np.isfinite(joints).all(-1)
+    seen = np.asarray(joints.any(-1) & np.isfinite(joints).all(-1))
     if _y_points_up(clip):
         joints = joints * (1, -1, 1)[: joints.shape[-1]]
     if seen.any():
