@@ -5,6 +5,7 @@ the same torch. Run nothing else meanwhile.
 """
 
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -155,7 +156,9 @@ def describe(result: Options, best_rate: float) -> list[str]:
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option("--workers", default=2, show_default=True, help="Loader workers in the epochs, on both sides.")
 @click.option("--repeats", type=click.IntRange(1), default=5, show_default=True)
-@click.option("--only", default="", help="Run only the rows whose title has this text.")
+@click.option(
+    "--only", default="", help="Run only the rows whose title has a match of this regular expression."
+)
 @click.option("--output", type=click.File("w"), help="Also write the figures as JSON.")
 def main(peer: Path, device: str, workers: int, repeats: int, only: str, output: Any) -> None:
     """Run the comparison."""
@@ -169,7 +172,7 @@ def main(peer: Path, device: str, workers: int, repeats: int, only: str, output:
         ):
             agreement = {}
             for model, folder in [("STGCN", "skeletons"), ("SlowFast", "256p")]:
-                if only.lower() in f"{model} agreement".lower():
+                if re.search(only, f"{model} agreement", re.IGNORECASE):
                     options = {"model": model, "data": str(data / folder), "checkpoint": "peer.pth"}
                     theirs("reference", options)
                     agreement[model] = ours("agreement", options)
@@ -177,7 +180,7 @@ def main(peer: Path, device: str, workers: int, repeats: int, only: str, output:
             best_rate = max(trial["flops"] / trial["seconds"] for trial in trials)
             results = []
             for row in rows(data, device, workers):
-                if only.lower() in row.title.lower():
+                if re.search(only, row.title, re.IGNORECASE):
                     results.append(compare(row, ours, plain if row.baseline else theirs, repeats))
                     click.echo("  ".join(describe(results[-1], best_rate)), err=True)
     if output:
