@@ -30,6 +30,7 @@ ENVIRONMENT = {
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's processes and limits")
 SAMPLE = [dict(type="CenterSkeleton"), dict(type="UniformSample", frames=4)]
 PLAIN = dict(
+    precision="fp32",
     dataset=dict(type="StickFigures", train_clips=3, test_clips=2),
     model=dict(
         backbone=dict(type="STGCN", width=4, depths=(1,), temporal_kernel=3),

@@ -1,6 +1,7 @@
 """Each fast layer against a plain form of its formula, in outputs and in gradients."""
 
 import copy
+import random
 
 import pytest
 import torch
@@ -220,3 +221,18 @@ def test_pyramid_pooling(pooling, reference, size):
         lambda x: torch.cat([reference(x, grid).flatten(1) for grid in grids], 1),
         channels_last(2, 3, *size),
     )
+
+
+@pytest.mark.parametrize("kernel", [(3, 3, 3), (1, 3, 3), (1, 7, 7), (5, 1, 1)])
+def test_bf16_gradients_are_right_on_maps_of_any_size(kernel):
+    """torch's own are not, where the map is narrower than the kernel."""
+    rng = random.Random(0)
+    for _ in range(40):
+        stride = rng.randint(1, 3) if kernel[1] > 1 else 1
+        conv = VideoConv(8, 12, kernel, (1, stride, stride))
+        x = torch.randn(4, *(rng.choice([1, 2, 2, 3, 5, 8]) for _ in range(3)), 8).movedim(-1, 1)
+        with torch.autocast("cpu", torch.bfloat16):
+            y = conv(x)
+        found, expected = (torch.autograd.grad(z.square().sum(), conv.weight)[0] for z in (y, conv(x)))
+        assert y.dtype == torch.bfloat16
+        assert (found - expected).abs().max() <= 0.03 * expected.abs().max()

@@ -156,6 +156,7 @@ def test_a_list_with_both_columns_trains_two_streams_and_resumes(cli):
         rows.append(f"{number}.mp4,{number}.npy,{'ab'[number % 2]}")
     Path("both.csv").write_text("\n".join(rows))
     command = ["train", "both.csv", "--epochs", 1, "--device", "cpu", "--cfg-options", "dataset.layout=ntu25"]
+    command.append("streams.video.model.backbone.pretrained=None")
     result = cli.json(*command)
     assert (list(result["streams"]), result["fusion"]) == (["skeleton", "video"], {"type": "SoftmaxSum"})
     assert cli(*command, "--resume").stderr.count("already finished") == 2

@@ -162,9 +162,12 @@ def _check_shapes(recognizer: Recognizer, card: ModelCard, batch: torch.Tensor) 
 
 
 def _check_gradients(recognizer: Recognizer, batch: torch.Tensor) -> None:
-    """Take a step in each precision. The second also sees the layers that start at zero."""
+    """Take two steps, the first in bf16 if it may. The second also sees the layers that start at zero."""
+    recognizer.precision = Precision("bf16")
+    _require(bool(recognizer.train()(batch).isfinite().all()), "In bf16, its logits are not finite.")
     optimizer = torch.optim.SGD(recognizer.parameters(), lr=0.01)
-    for recognizer.precision in (Precision("bf16"), Precision()):
+    first = "bf16" if recognizer.backbone.bf16_on_cpu else "fp32"
+    for recognizer.precision in (Precision(first), Precision()):
         optimizer.zero_grad()
         functional.cross_entropy(recognizer.train()(batch), torch.arange(len(batch))).backward()
         for name, parameter in recognizer.named_parameters():

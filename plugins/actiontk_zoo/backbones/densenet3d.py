@@ -87,6 +87,7 @@ class DenseNet3D(Backbone):
     """
 
     accepts: ClassVar[type[Clip]] = Video
+    bf16_on_cpu = True
     recipe = "recipe_densenet3d"
 
     def __init__(

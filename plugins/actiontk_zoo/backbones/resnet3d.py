@@ -25,6 +25,7 @@ class ResNet3D(Backbone):
     """
 
     accepts: ClassVar[type[Clip]] = Video
+    bf16_on_cpu = True
 
     def __init__(
         self,

@@ -44,6 +44,7 @@ class SkeletonBackbone(Backbone):
 
     accepts: ClassVar[type[Clip]] = Skeleton
     axes = ("body", "time", "joint")
+    bf16_on_cpu = True
     graph_residual: ClassVar[bool] = False
 
     def __init__(

@@ -46,6 +46,7 @@ class SlowFast(Backbone):
     """
 
     accepts: ClassVar[type[Clip]] = Video
+    bf16_on_cpu = True
     convert = staticmethod(convert_slowfast)
 
     def __init__(

@@ -3,7 +3,7 @@
 import collections
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -32,6 +32,10 @@ class _Array(np.ndarray[Any, np.dtype[Any]]):
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         version, shape, kind, fortran, data = state
         np.ndarray.__setstate__(self, (version, shape, _real(kind), fortran, data))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """Travel to a loader's worker as an ordinary array."""
+        return np.asarray(self).__reduce_ex__(protocol)
 
 
 _ALLOWED: dict[str, Any] = {

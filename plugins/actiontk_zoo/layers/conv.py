@@ -12,6 +12,27 @@ def eager_cpu(x: torch.Tensor) -> bool:
     return x.device.type == "cpu" and not torch.compiler.is_compiling()
 
 
+def convolution(
+    x: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    stride: tuple[int, ...],
+    padding: tuple[int, ...],
+    dilation: tuple[int, ...],
+) -> torch.Tensor:
+    """Run torch's 2D or 3D convolution.
+
+    On a map that is narrower than the kernel, oneDNN's bf16 gradient of the weights is wrong and can corrupt
+    memory, so that case runs in float32.
+    """
+    function = functional.conv2d if x.ndim == 4 else functional.conv3d
+    sizes = zip(x.shape[2:], weight.shape[2:], strict=True)
+    if eager_cpu(x) and torch.is_autocast_enabled("cpu") and any(size < side for size, side in sizes):
+        with torch.autocast("cpu", enabled=False):
+            return function(x.float(), weight, bias, stride, padding, dilation).bfloat16()
+    return function(x, weight, bias, stride, padding, dilation)
+
+
 def conv2d(
     x: torch.Tensor,
     weight: torch.Tensor,
@@ -27,7 +48,7 @@ def conv2d(
             x, stride = kept.contiguous().movedim(-1, 1), (1, 1)
         if torch.get_num_threads() == 1:
             dilation = 2  # No effect on a 1x1 kernel, but torch then picks oneDNN, which is twice as fast.
-    return functional.conv2d(x, weight, bias, stride, padding, (dilation, 1))
+    return convolution(x, weight, bias, stride, padding, (dilation, 1))
 
 
 def inferring(module: nn.Module) -> bool:

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from actiontk_zoo.layers.conv import Conv, ConvNorm, conv2d, eager_cpu
+from actiontk_zoo.layers.conv import Conv, ConvNorm, conv2d, convolution, eager_cpu
 
 Triple = tuple[int, int, int]
 
@@ -51,7 +51,7 @@ class VideoConv(Conv):
                 return self._over_space(x, weight, bias)
             if self.kernel[1:] == self.stride[1:] == (1, 1):
                 return per_pixel(lambda y: conv2d(y, weight.squeeze(-1), bias, (self.stride[0], 1)), x)
-        return functional.conv3d(x, weight, bias, self.stride, [side // 2 for side in self.kernel])
+        return convolution(x, weight, bias, self.stride, tuple(side // 2 for side in self.kernel), (1, 1, 1))
 
     def _over_space(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
         span, frames = self.kernel[0], x.shape[2]

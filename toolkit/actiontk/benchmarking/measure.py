@@ -113,7 +113,7 @@ def _measure(
         loading["batch_size"] = min(loading["batch_size"], max(2, int(_CPU_BATCH_FLOPS / max(flops, 1))))
 
     model = build_recognizer(config["model"], spec, classes).to(device)
-    model.precision = precision_on(device, config["precision"])
+    model.precision = precision_on(device, config["precision"], model.backbone)
     optimiser = build_optim_wrapper(model, optim_wrapper_config(config, device))
     loader = feed.loader(loading, device, seed=0) if feed else None
     batch = next(iter(loader)) if loader else _random_batch(model, spec, loading["batch_size"])

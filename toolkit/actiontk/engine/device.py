@@ -6,6 +6,7 @@ import platform
 import torch
 
 from actiontk.errors import ConfigError
+from actiontk.models.parts import Backbone
 from actiontk.models.recognizer import Precision
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -38,14 +39,14 @@ def select_device(name: str | None) -> torch.device:
     return device
 
 
-def precision_on(device: torch.device, setting: str) -> Precision:
+def precision_on(device: torch.device, setting: str, backbone: Backbone | type[Backbone]) -> Precision:
     """Choose when to autocast. ``auto`` uses bf16 where it is in hardware, and on a CPU only to train."""
     if setting != "auto":
         return Precision(setting, setting)
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return Precision("bf16", "bf16") if native else Precision()
-    return Precision("bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32")
+    return Precision("bf16" if backbone.bf16_on_cpu and torch.cpu._is_avx512_bf16_supported() else "fp32")
 
 
 def _reuse_freed_memory() -> None:

@@ -41,7 +41,7 @@ class StreamRunner(Runner):
         self.card = card
         self.device = device
         config = card.config
-        model.precision = precision_on(device, config["precision"])
+        model.precision = precision_on(device, config["precision"], model.backbone)
         self._cleanup = ExitStack()
         if rank():  # Only the first process writes to the work directory.
             folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))

@@ -24,6 +24,7 @@ from actiontk.engine.runner import StreamRunner
 from actiontk.engine.workdir import StreamDir
 from actiontk.evaluation.scores import Scores
 from actiontk.models.recognizer import Recognizer
+from actiontk.registries import BACKBONES
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class StreamJob:
     def run(self, folder: StreamDir, device: torch.device) -> None:
         """Train and score the stream."""
         config = self.card.config
-        precision = precision_on(device, config["precision"]).training
         where = f"{ranks()} x {device.type}" if ranks() > 1 else device
         backbone = config["model"]["backbone"]["type"]
+        precision = precision_on(device, config["precision"], BACKBONES.require(backbone)).training
         say(f"{self.card.stream}  {backbone} on {where} in {precision}, saving to {folder.path}")
         self._fit(folder, device)
         saved = on_first(lambda: Checkpoint.load(folder.final()))

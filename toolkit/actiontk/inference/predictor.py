@@ -106,7 +106,7 @@ class Predictor:
 
     def fuse(self, rows: Mapping[str, Probabilities]) -> Prediction:
         """Combine streams' probabilities. A stream that is left out follows the mean of the others."""
-        aligned = {
+        aligned: dict[str, Any] = {
             name: rows[name][[stream.card.classes.index(label) for label in self.classes]]
             for name, stream in self.streams.items()
             if name in rows

@@ -26,7 +26,7 @@ class Stream:
         config = self.card.config
         self.pipeline = Pipeline([TRANSFORMS.build(step) for step in config["test_pipeline"]])
         self.model = checkpoint.build().to(device).eval()
-        self.model.precision = precision_on(device, config["precision"])
+        self.model.precision = precision_on(device, config["precision"], self.model.backbone)
         self.kind = self.model.backbone.accepts.kind
         self.dataset: ActionDataset | None = None
         self.dataset_problem = ""

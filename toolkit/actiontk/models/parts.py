@@ -38,11 +38,14 @@ class Backbone(nn.Module):
         accepts: The type of clip that it reads.
         axes: The names of the maps' axes after the channels.
         recipe: The packaged config that ``compose`` starts from; by default ``recipe_<kind of clip>``.
+        bf16_on_cpu: It may train in bf16 on a CPU by default. torch's convolutions give wrong gradients there
+            on a map that is narrower than the kernel, so a backbone has to say that it avoids that case.
     """
 
     accepts: ClassVar[type[Clip]]
     axes: ClassVar[tuple[str, ...]] = VIDEO_AXES
     recipe: ClassVar[str | None] = None
+    bf16_on_cpu: ClassVar[bool] = False
 
     @staticmethod
     def hints(batch: torch.Tensor) -> tuple[torch.Tensor, ...]:
