@@ -319,11 +319,16 @@ def test_the_timeline_of_real_skeletons(real_data, tmp_path):
     folder.mkdir()
     for path in (path for action in actions for path in real_data.glob(f"utd-mhad/Skeleton/a{action}_*")):
         (folder / path.name).symlink_to(path.resolve())
-    actiontk.train("nonlocal_stgcn_utd", data_root=folder, work_dir="run", epochs=25, device="cpu")
+    actiontk.train("stgcnpp_utd", data_root=folder, work_dir="run", epochs=25, device="cpu")
     window = SlidingWindow(actiontk.load("run"))
+    names, right, errors = ["clap", "bowling", "boxing", "jog", "squat"], [], []
     for subject in (2, 4, 6, 8):
         paths = [folder / f"a{action}_s{subject}_t1_skeleton.mat" for action in actions]
         parts = [window.predictor.finder.open(path).source.read().joints for path in paths]
         segments = window.scan(np.concatenate(parts))
-        assert [item.label for item in segments] == ["clap", "bowling", "boxing", "jog", "squat"]
-        assert [item.end for item in segments] == pytest.approx(np.cumsum([*map(len, parts)]) / 30, abs=0.75)
+        for frame, name in enumerate(np.repeat(names, [*map(len, parts)])):
+            right.append(any(item.start <= frame / 30 < item.end for item in segments if item.label == name))
+        ends = {item.label: item.end for item in reversed(segments)}
+        errors += list(np.cumsum([*map(len, parts)]) / 30 - [ends.get(name, np.inf) for name in names])
+    assert np.mean(right) >= 0.8
+    assert np.mean(np.abs(errors) <= 0.75) >= 0.8

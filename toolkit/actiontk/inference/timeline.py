@@ -103,7 +103,7 @@ class SlidingWindow:
         self._held: deque[_Held] = deque()
         self._due = math.inf  # When the next window ends.
         self._unseen = False  # Some frames are in no window yet.
-        self._segmenter = Segmenter(self.predictor.classes, self.threshold, self.window / 4)
+        self._segmenter = Segmenter(self.predictor.classes, self.threshold, self.window / 3)
 
     def _add(self, frames: Instant, time: float | None) -> list[Segment]:
         previous = self._held[-1].time if self._held else None
