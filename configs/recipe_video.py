@@ -12,10 +12,10 @@ train_pipeline = [
     dict(type="RandomResizedCrop", size=112),
 ]
 test_pipeline = [
-    dict(type="Resize", short_side=128),
-    dict(type="UniformSample", frames=8, snippet=3, stride=2, views=2),
+    dict(type="Resize", short_side=112),
+    dict(type="UniformSample", frames=8, snippet=3, stride=2),
     dict(type="FramesAsChannels"),
-    dict(type="RandomResizedCrop", size=112),
+    dict(type="Crop", size=112, views=3),  # The whole frame, since the actor may be at its side.
 ]
 train_dataloader = dict(batch_size=8)
 optim_wrapper = dict(optimizer=dict(lr=0.002))

@@ -214,8 +214,11 @@ def test_every_command_takes_json(cli, command):
     assert "--json" in cli(command, "--help").stdout
 
 
-def test_what_a_config_prints_does_not_spoil_the_json(cli):
-    Path("noisy.py").write_text("_base_ = 'densenet3d_spp_demo'\nprint('hello')")
+def test_what_a_config_prints_does_not_spoil_the_json(cli, capfd):
+    native = "import os\nos.system('echo native')"
+    Path("noisy.py").write_text(f"_base_ = 'densenet3d_spp_demo'\nprint('hello')\n{native}")
     result = cli("compose", "--from", "noisy.py", "--json")
     assert json.loads(result.stdout) == {"_base_": [str(Path("noisy.py").absolute())]}
     assert "hello" in result.stderr
+    out, err = capfd.readouterr()
+    assert out == "" and "native" in err

@@ -36,7 +36,7 @@ def batch_for(model, clips, pairs):
 
 def optimiser_for(model, **options):
     (stream,) = load_experiment(PLAIN, options).streams.values()
-    return build_optim_wrapper(model, optim_wrapper_config(stream, next(model.parameters()).device))
+    return build_optim_wrapper(model, optim_wrapper_config(stream))
 
 
 def test_a_checkpoint_that_could_not_be_loaded_safely_is_not_written():

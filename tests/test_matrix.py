@@ -39,11 +39,11 @@ def batch_of(blueprint, pipeline, rng, clips):
 def take_steps(blueprint):
     model = build_recognizer(blueprint.config["model"], blueprint.inputs()[0], CLASSES)
     optimiser = build_optim_wrapper(model, {"optimizer": {"type": "SGD", "lr": 0.01}})
-    weights = [next(w for w in part.parameters() if w.requires_grad) for part in model.children()]
-    before = [weight.clone() for weight in weights]
+    before = [[weight.clone() for weight in part.parameters()] for part in model.children()]
     batch = batch_of(blueprint, blueprint.train_pipeline, np.random.default_rng(0), clips=2)
     assert model.train_step(batch, optimiser)["loss"].isfinite()
-    assert not any(map(torch.equal, weights, before))
+    for part, old in zip(model.children(), before, strict=True):
+        assert not all(map(torch.equal, part.parameters(), old))
     with torch.no_grad():
         (scores,) = model.eval().test_step(batch_of(blueprint, blueprint.test_pipeline, None, clips=1))
     assert scores.shape == (CLASSES,)

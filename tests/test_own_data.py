@@ -418,3 +418,43 @@ def test_a_folder_trains_and_its_model_predicts_without_it(clips, tmp_path):
     predictor = actiontk.load("run", device="cpu")
     for name, expected in zip(scores["ids"], scores["probabilities"], strict=True):
         assert predictor.predict(moved / f"{name}.JSON").score == pytest.approx(expected.max(), abs=1e-5)
+
+
+def two_classes():
+    for name in ("a/anna/1", "a/ben/2", "b/anna/3", "b/ben/4"):
+        (path := Path(f"clips/{name}.mp4")).parent.mkdir(parents=True)
+        path.write_text(name)
+    return sorted(map(str, Path("clips").rglob("*.mp4")))
+
+
+def test_an_open_quote_loses_no_row_but_a_note_may_have_several_lines():
+    rows = [f"{path},{path[6]}," for path in two_classes()]
+    text = "\n".join(["video,label,notes", rows[0] + "NOTE", *rows[1:]])
+    assert len(sources(from_list(text.replace("NOTE", '"dark,\nand, also, blurry"')), "video")) == 4
+    with pytest.raises(DataError, match=r"clips/a/ben/2.mp4.*quote left open"):
+        from_list(text.replace("NOTE", '"blurry'))
+
+
+@pytest.mark.parametrize(
+    ("first", "row", "message"),
+    [
+        ("clips/a/gone 0", "{} 1", "gone does not exist"),
+        ("video_name,tag,split", "{},a,train", "no column named label. Its columns are video_name, tag"),
+        ("clips/a/anna/1.mp4 a train", "{} b test", "ends in a split's name"),
+    ],
+)
+def test_lists_that_would_be_misread_are_refused(first, row, message):
+    with pytest.raises(DataError, match=message):
+        from_list("\n".join([first, *map(row.format, two_classes()[1:])]))
+
+
+def test_a_group_may_be_a_folder():
+    text, options = (
+        "\n".join(f"{path} {path[6]}" for path in two_classes()),
+        dict(group="anna|ben", test_groups="ben"),
+    )
+    for splits in (from_folder(**options), from_list(text, **options)):
+        assert [["ben" in record.id for record in part] for part in (splits.train, splits.test)] == [
+            [0, 0],
+            [1, 1],
+        ]

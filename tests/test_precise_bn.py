@@ -10,18 +10,21 @@ from actiontk.engine.blueprint import Blueprint
 from actiontk.engine.feeding import list_splits, open_feeds
 from actiontk.engine.run import Run
 
+AVERAGE = dict(type="EMAHook", momentum=0.3)
+STOP = dict(type="EarlyStoppingHook", monitor="accuracy/top1", rule="greater", min_delta=2, patience=1)
 
-@pytest.mark.parametrize("averaging", [[], [dict(type="EMAHook", momentum=0.3)]])
-def test_the_statistics_are_those_of_the_saved_weights(averaging):
+
+@pytest.mark.parametrize("hooks", [[], [AVERAGE], [AVERAGE, STOP]])
+def test_the_statistics_are_those_of_the_saved_weights(hooks):
     """With one batch an epoch and no randomness, each layer must describe what reaches it in testing."""
     pipeline = [dict(type="CenterSkeleton"), dict(type="StridedSample", frames=200)]
     config = {
         "_base_": ["recipe_skeleton"],
-        "dataset": dict(type="StickFigures", train_clips=1, test_clips=1),
+        "dataset": dict(type="StickFigures", train_clips=2, test_clips=1, validation=0.5),
         "model": dict(backbone=dict(width=6, depths=(1, 1))),
         "train_pipeline": pipeline,
         "test_pipeline": pipeline,
-        "custom_hooks": [*averaging, dict(type="PreciseBNHook")],
+        "custom_hooks": [*hooks, dict(type="PreciseBNHook")],
         "precision": "fp32",
     }
     actiontk.train(config, work_dir="run", epochs=4, device="cpu")

@@ -327,3 +327,43 @@ def test_missing_pretrained_weights_stop_the_run_before_any_stream_trains():
     with pytest.raises(actiontk.DataError, match="There are no weights"):
         train(config, streams__second__model__backbone__pretrained="absent.txt")
     assert not Path("run").exists()
+
+
+STOP = dict(type="EarlyStoppingHook", monitor="accuracy/top1", rule="greater")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (dict(optim_wrapper__clip_grad=dict(maxnorm=40)), "optim_wrapper is wrong.*maxnorm"),
+        (dict(optim_wrapper__paramwise_cfg=dict(custom_key={})), "Did you mean 'custom_keys'"),
+        (dict(optim_wrapper__paramwise_cfg__custom_keys=dict(bakbone={})), "Did you mean 'backbone'"),
+        (dict(optim_wrapper__paramwise_cfg__custom_keys=dict(backbone=dict(lr_mul=1))), "mean 'lr_mult'"),
+        (dict(log_processor=dict(window=5)), "log_processor is wrong"),
+        (dict(default_hooks__logger__interval=0), "LoggerHook is wrong"),
+        (dict(custom_hooks=[STOP | dict(rule="max")]), "EarlyStoppingHook is wrong"),
+        (dict(custom_hooks=[STOP]), "EarlyStoppingHook needs a validation split"),
+        (dict(custom_hooks=[dict(type="EMAHook", begin_epoch=50)]), "begins at epoch 50"),
+        (dict(param_scheduler=[dict(type="ReduceOnPlateauLR")]), "cannot monitor.*accuracy/top1"),
+    ],
+)
+def test_mistakes_in_mmengines_parts_are_refused_before_anything_is_saved(options, message):
+    with pytest.raises(actiontk.ConfigError, match=message):
+        train(**options)
+    assert not Path("run").exists()
+
+
+def test_a_run_leaves_torchs_settings_as_they_were():
+    train(env_cfg__cudnn_benchmark=True, epochs=1)
+    assert not torch.backends.cudnn.benchmark
+    train(work_dir="second", randomness__deterministic=True, epochs=1)
+    assert not torch.are_deterministic_algorithms_enabled()
+
+
+def test_a_full_shared_memory_is_an_error_and_not_a_hang(monkeypatch):
+    def full(_):
+        raise RuntimeError("unable to resize file </torch_1_2_0> to the right size")
+
+    monkeypatch.setattr(torch.Tensor, "share_memory_", full)
+    with pytest.raises(actiontk.RunError, match="/dev/shm"):
+        train(train_dataloader__num_workers=1, env_cfg__mp_cfg__mp_start_method="fork")

@@ -1,7 +1,6 @@
 """A user's clips, in a folder for each class."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,7 +20,7 @@ class ClipFolder(OwnDataset):
 
     Args:
         root: The folder.
-        group: A regular expression that finds the person or recording in a clip's file name, such as
+        group: A regular expression that finds the person or recording in a clip's name or folder, such as
             ``^[a-z]+`` for ``anna_wave.mp4``. A group stays on one side of a split.
         layout: The skeletons' joints: a built-in layout's name, or bones. By default, told from the files.
         people: How many people of a skeleton file the model sees.
@@ -33,13 +32,6 @@ class ClipFolder(OwnDataset):
         seed: Another seed holds out other clips.
     """
 
-    def __init__(self, root: str = "data/clips", group: str | None = None, **options: Any) -> None:
-        super().__init__(root, **options)
-        try:
-            self.group = None if group is None else re.compile(group)
-        except re.error as error:
-            raise ValueError(f"group is not a regular expression: {error}") from error
-
     @classmethod
     def options_for(cls, path: Path) -> dict[str, Any] | None:
         """Claim any folder."""
@@ -48,7 +40,10 @@ class ClipFolder(OwnDataset):
     def entries(self, remarks: Remarks) -> Iterator[Entry]:
         """Yield the clips at any depth below each class's folder."""
         if not self.root.is_dir():
-            raise DataError(f"ClipFolder reads a folder, and {self.root} is not one.")
+            raise DataError(
+                f"ClipFolder reads a folder, and {self.root} is not one."
+                " For a list, add --cfg-options dataset.type=ClipList."
+            )
         class_depth = 2 if self._has_split_folders() else 1
         ignored: list[Path] = []
         for folder, subfolders, files in walk(self.root):
@@ -107,19 +102,12 @@ class ClipFolder(OwnDataset):
             recording, kinds = "/".join([*parts, name]), Counter(source.clip_type.kind for source in same)
             for clip in [same] if max(kinds.values()) == 1 else [[source] for source in same]:
                 path = clip[0].path
-                match = self.group.search(path.name) if self.group else None
-                if self.group and not match:
-                    remarks.problems.append(
-                        f"{path}: dataset.group ({self.group.pattern}) is not in its name."
-                    )
-                    continue
                 yield Entry(
                     place=str(path),
                     id=recording if clip is same else "/".join([*parts, path.name]),
                     label=parts[class_depth - 1],
                     sources={source.clip_type.kind: source for source in clip},
                     split=split,
-                    group=match[match.lastindex or 0] if match else None,
                     paths=tuple(dict.fromkeys(source.path for source in clip)),
                     recording=recording,
                 )

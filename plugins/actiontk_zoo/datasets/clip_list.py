@@ -30,6 +30,7 @@ class ClipList(OwnDataset):
         prefix: The folder that the paths are relative to, if it is not the list's.
         fps: The frame rate of skeletons and frame folders that have a start or an end. By default a skeleton
             has the times of its row's video.
+        group: Without a group column, a regular expression that finds the group in a clip's name or folder.
         layout: The skeletons' joints: a built-in layout's name, or bones. By default, told from the files.
         people: How many people of a skeleton file the model sees.
         coordinates: 2 if a joint's third number is a score, 3 if a depth. By default, told from the files.
@@ -52,7 +53,11 @@ class ClipList(OwnDataset):
         super().__init__(root, **options)
         if fps is not None and not 0 < fps < math.inf:
             raise ValueError(f"fps must be above 0, not {fps}")
-        self.further = {split: name for split, name in [("val", val_list), ("test", test_list)] if name}
+        self.further = {
+            split: name
+            for split, name in [("val", val_list), ("test", test_list)]
+            if name and self.test_share < 1
+        }
         self.prefix, self.fps = prefix, fps
 
     @classmethod
@@ -67,7 +72,10 @@ class ClipList(OwnDataset):
     def entries(self, remarks: Remarks) -> Iterator[Entry]:
         """Yield the rows that are sound, and remark on all that is wrong with the others."""
         if self.root.is_dir():
-            raise DataError(f"ClipList reads a list, and {self.root} is a folder. Give the list's own path.")
+            raise DataError(
+                f"ClipList reads a list, and {self.root} is a folder. Give the list's own path,"
+                " or add --cfg-options dataset.type=ClipFolder."
+            )
         lists = {"train" if self.further else "": self.root}
         lists |= {split: self.beside(name) for split, name in self.further.items()}
         for split, path in lists.items():

@@ -8,10 +8,16 @@ from pathlib import Path
 
 from actiontk import Source
 
-SPLIT_NAMES = {
+_SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validate", "validation"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
+}
+SPLIT_NAMES = _SPLITS | {
+    f"{name}{gap}{word}": split
+    for name, split in _SPLITS.items()
+    for gap in ("", " ", "_", "-")
+    for word in ("set", "data", "videos", "clips")
 }
 WHOLE = (0.0, math.inf)
 
@@ -45,4 +51,4 @@ class Remarks:
 
 def tidy(text: str) -> str:
     """Return text with single spaces, and with accents in the form that is the same on every system."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())

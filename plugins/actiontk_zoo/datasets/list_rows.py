@@ -31,6 +31,8 @@ _TITLE_ROWS = 50
 _SEPARATOR = re.compile(r"[\s,;|]+")
 _NUMBERS = re.compile(r"-?\d+(?:[\s,;|]+-?\d+)+")
 
+_PATH_AND_NUMBER = re.compile(r"\S+[/\\]\S+[\s,;|]+-?\d+")
+
 
 def read_rows(path: Path, folder: Path, remarks: Remarks) -> Iterator[Row]:
     """Yield the rows that are not blank. ``folder`` is what the paths in them are relative to."""
@@ -42,11 +44,22 @@ def read_rows(path: Path, folder: Path, remarks: Remarks) -> Iterator[Row]:
                 columns = _columns(header)
                 if "label" in columns and columns.keys() & CLIP_COLUMNS:
                     numbered = ((f"{path}, line {rows.line_num}", cells) for cells in rows)
+                    numbered = (_refuse_open_quote(*row, delimiter, folder) for row in numbered)
                     yield from _table(path, header, columns, numbered, remarks)
                     return
     except csv.Error as error:
         raise DataError(f"{path} cannot be read as a table: {error}. Is a quote left open?") from error
     yield from _lines(path, text, folder, remarks)
+
+
+def _refuse_open_quote(place: str, cells: list[str], delimiter: str, folder: Path) -> tuple[str, list[str]]:
+    """Tell a note of several lines from a cell that has swallowed the rows after it."""
+    for line in (line for cell in cells for line in cell.splitlines()[1:]):
+        if any(
+            name and locate(folder, name) for name in (piece.strip(' "') for piece in line.split(delimiter))
+        ):
+            raise DataError(f"{place}: a cell holds the row {line!r}. Is a quote left open before that row?")
+    return place, cells
 
 
 def locate(folder: Path, written: str) -> Path | None:
@@ -97,6 +110,7 @@ def _lines(path: Path, text: str, folder: Path, remarks: Remarks) -> Iterator[Ro
     A path may have spaces, so it is the longest start of the line that exists.
     """
     titles: list[int] = []
+    header: list[str] = []
     begun = False
     for number, raw in enumerate(text.split("\n"), 1):
         if not (line := raw.replace('"', "").strip(" \t,;|")) or line.startswith("#"):
@@ -106,12 +120,16 @@ def _lines(path: Path, text: str, folder: Path, remarks: Remarks) -> Iterator[Ro
         found = next((cut for cut in cuts if locate(folder, cut[0])), None)
         found = found or next((cut for cut in cuts if file_source(Path(cut[0]))), None)
         found = found or next((cut for cut in reversed(cuts) if _NUMBERS.fullmatch(cut[1])), None)
-        if not (found or begun):
+        if not (found or begun or _PATH_AND_NUMBER.fullmatch(line)):
             titles.append(number)
+            header = cells if _columns(cells := _SEPARATOR.split(line)) else header
             continue
         begun, place = True, f"{path}, line {number}"
         name, rest = found or cuts[min(1, len(cuts) - 1)]
-        if (row := _row(name, rest)) is None:
+        if (row := _row(name, rest)) is None and header:
+            lacking = "video or skeleton" if "label" in _columns(header) else "label"
+            raise DataError(f"{path} has no column named {lacking}. Its columns are {', '.join(header)}.")
+        if row is None:
             remarks.problems.append(
                 f"{place}: expected a path and one label, not {line!r}. More columns need a header, such as"
                 " video,label,split."

@@ -134,7 +134,7 @@ class NTU(DownloadedDataset):
         return self.find(
             skeleton=rf"({_NAME})\.skeleton",
             video=rf"({_NAME})_rgb{VIDEO_SUFFIX}",
-            lists=r"(.*missing.*)\.txt",
+            lists=r"(.*missing.*skeleton.*|ntu.*missing)\.txt",
         )
 
     def _source(self, kind: str, name: str, files: dict[str, dict[str, Path]]) -> Source:

@@ -1,6 +1,8 @@
 """What the data sets for users' own clips share: options, classes, splits, and opening new files."""
 
 import itertools
+import os
+import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,7 +15,7 @@ from actiontk import MAX_PEOPLE, ActionDataset, Clip, DataError, Layout, Record,
 from actiontk_zoo.checks import at_least, fraction
 from actiontk_zoo.datasets.clip_files import open_clip, whole_recording
 from actiontk_zoo.datasets.common import blank_skeleton, blank_video
-from actiontk_zoo.datasets.entries import Entry, Remarks, tidy
+from actiontk_zoo.datasets.entries import SPLIT_NAMES, Entry, Remarks, tidy
 from actiontk_zoo.datasets.labels import Names, number_labels, read_names
 from actiontk_zoo.datasets.leaks import group_entries
 from actiontk_zoo.datasets.pose_segment import PoseSegment
@@ -38,8 +40,9 @@ class OwnDataset(ActionDataset):
         classes: str | Sequence[str] | None = None,
         first_label: Literal[0, 1] | None = None,
         test_share: float = 0.2,
-        test_groups: Sequence[str | int] = (),
+        test_groups: str | Sequence[str | int] = (),
         seed: int = 0,
+        group: str | None = None,
     ) -> None:
         at_least(1, people=people)
         fraction(test_share=test_share)
@@ -48,7 +51,12 @@ class OwnDataset(ActionDataset):
         self.root = Path(root).expanduser()
         self.layout, self.people, self.coordinates = layout_from(layout), people, coordinates
         self.classes, self.first_label, self.test_share, self.seed = classes, first_label, test_share, seed
-        self.test_groups = {tidy(str(name)).casefold() for name in test_groups}
+        names = [test_groups] if isinstance(test_groups, str) else test_groups
+        self.test_groups = {tidy(str(name)).casefold() for name in names}
+        try:
+            self.group = None if group is None else re.compile(group)
+        except re.error as error:
+            raise ValueError(f"group is not a regular expression: {error}") from error
 
     @abstractmethod
     def entries(self, remarks: Remarks) -> Iterator[Entry]:
@@ -72,8 +80,11 @@ class OwnDataset(ActionDataset):
             )
         remarks = Remarks()
         entries = list(self.entries(remarks))
-        if self.test_groups:
-            entries = self._split_by_group(entries)
+        if self.test_share == 1:
+            entries = [replace(entry, split=None) for entry in entries]
+        else:
+            entries = list(self._grouped(entries, remarks))
+            entries = self._split_by_group(entries) if self.test_groups else entries
         if not entries and not remarks.problems:
             remarks.problems.append(f"{self.root} has no clips. {' '.join(remarks.notes)}".strip())
         layout = self._skeleton_form(entries)[0] if "skeleton" in kinds else None
@@ -104,6 +115,23 @@ class OwnDataset(ActionDataset):
 
     def _names(self) -> Names | None:
         return read_names(self.beside(self.classes)) if isinstance(self.classes, str) else self.classes
+
+    def _grouped(self, entries: Sequence[Entry], remarks: Remarks) -> Iterator[Entry]:
+        """Find ``group`` in each clip's name, or else in the nearest folder above it."""
+        for entry in entries:
+            if not self.group or entry.group:
+                yield entry
+                continue
+            path = Path(os.path.relpath(entry.paths[0], self.root))
+            names = [path.stem, path.name, *reversed(path.parts[:-1])]
+            if match := next(
+                filter(None, map(self.group.search, (n for n in names if n != entry.label))), None
+            ):
+                yield replace(entry, group=match[match.lastindex or 0])
+            else:
+                remarks.problems.append(
+                    f"{entry.place}: dataset.group ({self.group.pattern}) is not in its name."
+                )
 
     def _split_by_group(self, entries: Sequence[Entry]) -> list[Entry]:
         groups = [tidy(entry.group or "").casefold() for entry in entries]
@@ -138,6 +166,13 @@ class OwnDataset(ActionDataset):
                     f"{self.root} cannot be split: no class has clips of two groups or recordings that are"
                     " not copies of each other. Add clips, or give the splits."
                 )
+        if len(classes) > 1 and all(
+            len(words := name.lower().split()) > 1 and words[-1] in SPLIT_NAMES for name in classes
+        ):
+            remarks.problems.append(
+                f"Every label of {self.root} ends in a split's name, as in {classes[0]!r}. Give the splits a"
+                " column of their own, under a header such as video,label,split."
+            )
         if splits.train and len(classes) < 2 and not remarks.problems:
             remarks.problems.append(f"{self.root} has only the class {classes[0]}, and training needs two.")
         return splits

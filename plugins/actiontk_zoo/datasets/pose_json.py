@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from actiontk import MAX_FRAMES, FileSource, Layout, some
 from actiontk_zoo.datasets.linking import link
-from actiontk_zoo.datasets.poses import PoseFile, Recording, check_size
+from actiontk_zoo.datasets.poses import CROWD, PoseFile, Recording, check_size
 from actiontk_zoo.datasets.tracks import Track, known_joints
 from actiontk_zoo.layouts import KINECT20, OPENPOSE18, OPENPOSE25
 
@@ -52,6 +52,8 @@ class PoseJson(PoseFile):
                 return _recording(_by_frame_id(frames, first=0), max_frames)
             case [list() | str() | {"people": _}, *_] as frames:
                 return _recording(dict(enumerate(frames)), max_frames)
+            case list(people) if len(people) > CROWD:
+                raise ValueError(f"it is one frame of {len(people)} people; give each frame its own list")
             case frame:
                 return _recording({0: frame}, max_frames)
 

@@ -5,9 +5,9 @@ from tokenize import TokenError
 
 import numpy as np
 
-from actiontk_zoo.datasets.poses import PoseFile, Recording
+from actiontk_zoo.datasets.poses import CROWD, PoseFile, Recording
 
-_FEW_FRAMES, _CROWD = 4, 16
+_FEW_FRAMES = 4
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class PoseArray(PoseFile):
             raise ValueError("its header is damaged") from error
         if values.ndim not in (3, 4) or not 2 <= values.shape[-1] <= 4:
             raise ValueError(f"its shape is {values.shape}, not frames x [people x] joints x 2 to 4 values")
-        if values.ndim == 4 and len(values) <= _FEW_FRAMES and values.shape[1] > _CROWD:
+        if values.ndim == 4 and len(values) <= _FEW_FRAMES and values.shape[1] > CROWD:
             raise ValueError(
                 f"its shape is {values.shape}, which seems to put people before frames; swap them"
             )

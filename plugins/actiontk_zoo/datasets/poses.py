@@ -14,6 +14,7 @@ from actiontk_zoo.datasets.tracks import Track, assign_slots
 from actiontk_zoo.layouts import LAYOUTS, PICTURE_LAYOUTS
 
 PEOPLE = 2
+CROWD = 16  # More people than this in a clip of a frame or so are probably its frames.
 _HIGHEST_SCORE = 1.5  # The peak of a heat map can be a little over 1.
 _FEWEST_PIXELS = 20
 

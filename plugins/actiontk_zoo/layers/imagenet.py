@@ -82,4 +82,5 @@ def _download(repository: str) -> Path:
             f"The ImageNet weights {repository!r} are neither a file nor downloadable"
             f" ({type(error).__name__}).\nFetch model.safetensors from that Hugging Face repository and pass"
             " --cfg-options model.backbone.pretrained=FILE, or pretrained=None to start from scratch."
+            " With several streams, begin the key with streams.NAME."
         ) from error

@@ -16,7 +16,8 @@ from actiontk.data.dataset import Splits
 from actiontk.data.loading import Batch
 from actiontk.engine.blueprint import Blueprint
 from actiontk.engine.building import InputSpec, build_recognizer
-from actiontk.engine.device import precision_on, select_device
+from actiontk.engine.device import kernel_settings, precision_on, select_device
+from actiontk.engine.faults import explained
 from actiontk.engine.feeding import Feed, list_splits, open_feeds, require_clips
 from actiontk.engine.optimisation import optim_wrapper_config
 from actiontk.files import PathLike
@@ -83,10 +84,12 @@ def benchmark(
                 (f"{title}: {stream}" if len(experiment.streams) > 1 else title, Blueprint(config))
             )
     chosen = "train_dataloader.batch_size" in options
-    return [
-        _measure(name, blueprint, target, seconds, chosen, _sample_of_data(blueprint, bool(data_root)))
-        for name, blueprint in blueprints
-    ]
+    results = []
+    for name, blueprint in blueprints:
+        with explained(), kernel_settings(blueprint.config):
+            feed = _sample_of_data(blueprint, bool(data_root))
+            results.append(_measure(name, blueprint, target, seconds, chosen, feed))
+    return results
 
 
 def _sample_of_data(blueprint: Blueprint, required: bool) -> Feed | None:
@@ -114,7 +117,7 @@ def _measure(
 
     model = build_recognizer(config["model"], spec, classes).to(device)
     model.precision = precision_on(device, config["precision"], model.backbone)
-    optimiser = build_optim_wrapper(model, optim_wrapper_config(config, device))
+    optimiser = build_optim_wrapper(model, optim_wrapper_config(config))
     loader = feed.loader(loading, device, seed=0) if feed else None
     batch = next(iter(loader)) if loader else _random_batch(model, spec, loading["batch_size"])
     single = _batch_of(model, batch.inputs[:1])

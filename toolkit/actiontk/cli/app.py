@@ -4,8 +4,8 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,7 +50,7 @@ class Command(click.Command):
         shared = ctx.find_root().params
         as_json, debug = ctx.params.pop("as_json"), ctx.params.pop("debug") or shared.get("debug")
         try:
-            with redirect_stdout(sys.stderr):
+            with _printing_to_stderr():
                 _import_all(shared.get("modules", ()))
                 output: Output = super().invoke(ctx)
         except ActionTKError as error:
@@ -62,6 +62,19 @@ class Command(click.Command):
         click.echo(json.dumps(output.value) if as_json else output.text)
         if output.failed:
             ctx.exit(1)
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Redirect Python's output, and that of native libraries such as NCCL and of child processes."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 class Group(click.Group):

@@ -14,7 +14,7 @@ def locate(config: PathLike, folder: Path = Path()) -> Path:
     path = folder / Path(config).expanduser()
     if found := path if path.is_file() else packaged(str(config)):
         return found
-    beside = [item.name for item in path.parent.glob("*.py")]
+    beside = [item.name for item in path.parent.glob("*") if item.suffix in (".py", ".csv", "")]
     hint = suggest(path.name, [*discover().names("config"), *beside])
     raise ConfigError(f"{path} is neither a file nor the name of a packaged config. {hint}")
 

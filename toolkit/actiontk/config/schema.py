@@ -19,7 +19,12 @@ STREAM_KEYS: dict[str, Any] = {
     "optim_wrapper": {
         "type": Literal["OptimWrapper"],
         "optimizer": dict,
-        "paramwise_cfg": dict | None,
+        "paramwise_cfg": {
+            **dict.fromkeys([f"{part}_decay_mult" for part in ("bias", "norm", "dwconv", "flat")], float),
+            "bias_lr_mult": float,
+            "bypass_duplicate": bool,
+            "custom_keys": dict[str, dict[str, float]],
+        },
         "clip_grad": dict | None,
         "accumulative_counts": int,
     },

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils.data import Dataset, Sampler
+from torch.utils.data import Dataset, Sampler, get_worker_info
 
 from actiontk.data.cache import PreparedClips, Shape
 
@@ -59,8 +59,10 @@ class Samples(Dataset[Sample]):
     def collate(self, samples: Sequence[Sample]) -> Batch:
         """Stack samples into a batch."""
         views = [view for own, _ in samples for view in own]
-        # Left to itself, numpy would keep the views' order in memory, and they would be copied again.
-        flat = torch.from_numpy(np.stack(views, out=np.empty((len(views), *views[0].shape), views[0].dtype)))
+        flat = torch.from_numpy(np.empty((len(views), *views[0].shape), views[0].dtype))
+        if get_worker_info():  # Left to the worker's queue, a full /dev/shm would lose the batch and hang.
+            flat.share_memory_()
+        np.stack(views, out=flat.numpy())  # Without out, it would keep the views' order in memory.
         indices = np.array([index for _, index in samples])
         inputs, labels = flat.unflatten(0, (len(samples), -1)), torch.from_numpy(self.labels[indices])
         return Batch(inputs, self.hints(flat), labels, torch.from_numpy(indices))

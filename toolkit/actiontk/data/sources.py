@@ -109,6 +109,8 @@ class FrameFolder(FileSource):
             raise DataError(f"{self.path} cannot be read as a folder of frames: {error.strerror}.") from error
         if not (chosen := images[self.start : self.stop]):
             raise DataError(f"{self.path} has {len(images)} images, so there is no frame {self.start}.")
+        if (self.stop or 0) > 1.1 * len(images) + 2:  # Lists are often out by a frame or two.
+            raise DataError(f"{self.path} has {len(images)} images, but {self.stop} are asked for.")
         return Video(ImageFrames(chosen))
 
     def fingerprint(self) -> str:

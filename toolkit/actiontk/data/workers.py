@@ -30,7 +30,8 @@ class Loader(DataLoader[T]):
 def usable_cores() -> int:
     """Count this process's share of the cores, where a job has several on one machine."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+    share = cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return max(1, min(share, int(os.environ.get("SLURM_CPUS_PER_TASK", share))))
 
 
 def exit_with_parent() -> None:

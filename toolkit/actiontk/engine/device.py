@@ -2,6 +2,9 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -30,10 +33,8 @@ def select_device(name: str | None) -> torch.device:
     device = device_named(name)
     if device.type == "cpu":
         _reuse_freed_memory()
-    elif (device.index or 0) >= torch.cuda.device_count():
-        raise ConfigError(
-            f"There is no device {name!r}: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs."
-        )
+    elif (device.index or 0) >= (gpus := torch.cuda.device_count() if torch.cuda.is_available() else 0):
+        raise ConfigError(f"There is no device {name!r}: torch {torch.__version__} sees {gpus} GPUs.")
     elif device.index is not None:
         torch.cuda.set_device(device)
     return device
@@ -47,6 +48,20 @@ def precision_on(device: torch.device, setting: str, backbone: Backbone | type[B
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return Precision("bf16", "bf16") if native else Precision()
     return Precision("bf16" if backbone.bf16_on_cpu and torch.cpu._is_avx512_bf16_supported() else "fp32")
+
+
+@contextmanager
+def kernel_settings(config: Mapping[str, Any]) -> Iterator[None]:
+    """Apply a stream's ``cudnn_benchmark``. Afterwards undo it, and what mmengine sets for determinism."""
+    cudnn = torch.backends.cudnn
+    before = cudnn.benchmark, cudnn.deterministic, torch.are_deterministic_algorithms_enabled()
+    cudnn.benchmark = config.get("env_cfg", {}).get("cudnn_benchmark", cudnn.benchmark)
+    try:
+        yield
+    finally:
+        cudnn.benchmark, cudnn.deterministic, deterministic = before
+        if deterministic != torch.are_deterministic_algorithms_enabled():  # Setting it imports the compiler.
+            torch.use_deterministic_algorithms(deterministic)
 
 
 def _reuse_freed_memory() -> None:

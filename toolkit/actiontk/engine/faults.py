@@ -2,6 +2,7 @@
 
 import logging
 import re
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,8 @@ import torch
 
 from actiontk.console import say
 from actiontk.errors import ActionTKError, ConfigError, DataError, LostContactError, RunError
+
+_NO_MEMORY = re.compile("DefaultCPUAllocator|CUDA error: out of memory|_STATUS_ALLOC_FAILED")
 
 
 class _OutOfMemoryError(RunError):
@@ -32,15 +35,15 @@ def diagnose(error: Exception) -> ActionTKError | None:
         if text.startswith(f"Caught {type(error).__name__} in DataLoader worker"):  # torch adds a traceback.
             return type(error)(text.rpartition(f"{type(error).__name__}: ")[2])
         return error
-    if isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator" in text:
+    if isinstance(error, torch.OutOfMemoryError | MemoryError) or _NO_MEMORY.search(text):
         return _OutOfMemoryError("Out of memory. Start again with a smaller --batch-size.")
+    if _is_from_a_dead_worker(error):
+        return RunError("A loader worker died, perhaps for lack of memory or of space in /dev/shm.")
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         return RunError(f"{where}{error.strerror or text}.")
     if not isinstance(error, RuntimeError):
         return None
-    if re.match(r"DataLoader worker \(pid", text) or "unable to write to file </torch_" in text:
-        return RunError("A loader worker died, perhaps for lack of memory or of space in /dev/shm.")
     if text.startswith("Expected to have finished reduction"):
         return ConfigError(
             "Some weights get no gradient. On several processes, set find_unused_parameters=True."
@@ -48,6 +51,12 @@ def diagnose(error: Exception) -> ActionTKError | None:
     if type(error).__name__.startswith("Dist") or re.search("gloo|by peer", text, re.IGNORECASE):
         return LostContactError(f"Lost contact with another process of the job: {text.splitlines()[0]}")
     return None
+
+
+def _is_from_a_dead_worker(error: Exception) -> bool:
+    """Go by what torch says, unless the worker died while its last batch was being fetched."""
+    frames = (frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__))
+    return bool(re.search(r"^DataLoader worker \(pid|</torch_", str(error))) or "rebuild_storage_fd" in frames
 
 
 @contextmanager

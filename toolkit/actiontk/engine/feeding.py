@@ -1,9 +1,7 @@
 """A stream's data: read and checked in full, then served in batches."""
 
-import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,13 +31,6 @@ class Feed:
     records: Sequence[Record]
     samples: Samples
     shapes: Sequence[Shape]
-
-    @cached_property
-    def digest(self) -> str:
-        """A hash of the clips' ids and labels."""
-        return hashlib.sha256(
-            repr([(str(record.id), int(record.label)) for record in self.records]).encode()
-        ).hexdigest()
 
     def input_spec(self) -> InputSpec:
         """Describe the first clip as a model sees it in training."""

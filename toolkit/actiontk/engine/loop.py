@@ -23,14 +23,14 @@ class ResumableLoop(EpochBasedTrainLoop):
     """Trains by epochs, from the start or from the checkpoint ``resumed``.
 
     It saves for itself, since mmengine's hook deletes an old checkpoint before the new one is safe.
-    ``data_digest`` identifies the training clips.
+    ``data`` goes into each checkpoint, to identify the training clips.
     """
 
     def __init__(
-        self, folder: StreamDir, resumed: Checkpoint | None, data_digest: str, **options: Any
+        self, folder: StreamDir, resumed: Checkpoint | None, data: dict[str, Any], **options: Any
     ) -> None:
         super().__init__(**options)
-        self._folder, self._resumed, self._data_digest = folder, resumed, data_digest
+        self._folder, self._resumed, self._data = folder, resumed, data
         self._saving = self.runner.card.config["default_hooks"]["checkpoint"]
         self._best = -1.0
         self._history: list[dict[str, float]] = []
@@ -48,6 +48,8 @@ class ResumableLoop(EpochBasedTrainLoop):
             due = self.epoch >= self.val_begin and self.epoch % self.val_interval == 0
             if self.runner.val_loop and (due or self._finished):
                 self._validate()
+            if self.stop_training and self.epoch < self.max_epochs:
+                self.runner.call_hook("after_early_stop")
             if self.epoch % self._saving["interval"] == 0 or self._finished:
                 on_first(self._save_epoch)
             on_first(self._tidy)
@@ -113,7 +115,7 @@ class ResumableLoop(EpochBasedTrainLoop):
         if not all(value.isfinite().all() for value in weights.values()):
             raise DivergedError(f"some weights of {self.runner.card.stream} are not finite")
         progress = {"epoch": self.epoch, "iter": self.iter, "finished": self._finished, "best": self._best}
-        progress |= {"history": self._history, "data_digest": self._data_digest}
+        progress |= {"history": self._history, **self._data}
         content = {"meta": self.runner.card.to_meta() | progress, "state_dict": weights}
         self.runner.call_hook("before_save_checkpoint", checkpoint=content)
         return content

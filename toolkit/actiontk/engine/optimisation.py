@@ -6,7 +6,16 @@ from typing import Any
 
 import torch
 from mmengine.optim import OptimWrapper, build_optim_wrapper
-from mmengine.registry import HOOKS, MODELS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS, VISUALIZERS, Registry
+from mmengine.registry import (
+    HOOKS,
+    LOG_PROCESSORS,
+    MODELS,
+    OPTIMIZERS,
+    PARAM_SCHEDULERS,
+    VISBACKENDS,
+    VISUALIZERS,
+    Registry,
+)
 from torch import nn
 
 from actiontk.config.literals import Config
@@ -15,7 +24,14 @@ from actiontk.errors import ConfigError, suggest
 from actiontk.plugins.options import parameters
 
 _TRIAL_EPOCH_LENGTH = 100
-_FUSED = {"cuda": ("Adam", "AdamW", "SGD"), "cpu": ("Adam", "AdamW")}  # On the CPU, fused SGD is no faster.
+_FUSED = ("Adam", "AdamW")  # Fused SGD fails when a weight gets its first gradient after the first step.
+_TRIED_HOOKS = (
+    "EMAHook",
+    "EarlyStoppingHook",
+    "LoggerHook",
+    "PreciseBNHook",
+)  # Safe to build twice.
+_METRICS = ("accuracy/top1", "accuracy/mean_class")
 
 
 class NonBlockingOptimWrapper(OptimWrapper):
@@ -26,11 +42,11 @@ class NonBlockingOptimWrapper(OptimWrapper):
         self.clip_func(weights, **self.clip_grad_kwargs)
 
 
-def optim_wrapper_config(stream: Config, device: torch.device | None = None) -> Config:
+def optim_wrapper_config(stream: Config) -> Config:
     """Return ``optim_wrapper`` with the rate scaled if asked, and a fused optimiser where there is one."""
     wrapper: Config = copy.deepcopy(stream["optim_wrapper"]) | {"type": NonBlockingOptimWrapper}
     optimizer = wrapper["optimizer"]
-    if optimizer["type"] in _FUSED[device.type if device else "cpu"] and not optimizer.get("foreach"):
+    if optimizer["type"] in _FUSED and not optimizer.get("foreach"):
         optimizer.setdefault("fused", True)
     if (scaling := stream.get("auto_scale_lr", {})).get("enable"):
         if "base_batch_size" not in scaling or "lr" not in optimizer:
@@ -52,21 +68,37 @@ def check_training_setup(stream: Config) -> None:
         backends = visualizer.get("vis_backends") or []
         for backend in backends if isinstance(backends, list | tuple) else [backends]:
             _check_names(VISBACKENDS, backend, extra=["name"])
+    for watcher in validation_watchers(stream):
+        if (monitor := watcher.get("monitor")) not in _METRICS:
+            raise ConfigError(
+                f"{watcher['type']} cannot monitor {monitor!r}. {suggest(str(monitor), _METRICS)}"
+            )
     _try_on_a_toy(stream)
+
+
+def validation_watchers(stream: Config) -> list[Config]:
+    """Return the hooks and schedulers that act on a validation metric."""
+    parts = [*stream.get("custom_hooks", []), *schedulers_of(stream)]
+    return [part for part in parts if part["type"].startswith(("EarlyStoppingHook", "ReduceOnPlateau"))]
 
 
 def _try_on_a_toy(stream: Config) -> None:
     toy, part = nn.Linear(1, 1), "optim_wrapper"
     try:
         wrapper = build_optim_wrapper(toy, optim_wrapper_config(stream))
+        wrapper.update_params(toy.bias.sum())
         part, epochs = "param_scheduler", stream["train_cfg"]["max_epochs"]
         for scheduler in in_whole_steps(schedulers_of(stream), epochs, _TRIAL_EPOCH_LENGTH):
             PARAM_SCHEDULERS.build(scheduler, default_args={"optimizer": wrapper})
-        for hook in stream.get("custom_hooks", []):
-            if (part := hook["type"]) in ("EMAHook", "PreciseBNHook"):
+        for hook in [stream["default_hooks"]["logger"], *stream.get("custom_hooks", [])]:
+            if (part := hook["type"]) in _TRIED_HOOKS:
                 built = HOOKS.build({key: value for key, value in hook.items() if key != "priority"})
                 if part == "EMAHook":
                     MODELS.build(built.ema_cfg, default_args={"model": toy})
+                    if built.begin_epoch > epochs:
+                        raise ValueError(f"it begins at epoch {built.begin_epoch}, and the run has {epochs}")
+        part = "log_processor"
+        LOG_PROCESSORS.build({"type": "LogProcessor"} | stream.get(part, {}))
         part = "compile"
         if isinstance(stream.get(part), dict):
             torch.compile(toy, **stream[part])

@@ -27,10 +27,13 @@ class PreciseBNHook(Hook):
         self.num_iters = num_iters
 
     def after_train_epoch(self, runner: Any) -> None:
+        """Measure after the last epoch, before it is validated."""
+        if runner.epoch + 1 == runner.max_epochs:
+            self.after_early_stop(runner)
+
+    def after_early_stop(self, runner: Any) -> None:
         """Replace the statistics of the layers that learn them."""
-        if runner.epoch + 1 < runner.max_epochs:
-            return
-        model = runner.model
+        model = runner.model.train()
         device = next(model.parameters()).device
         with torch.no_grad(), _final_weights(runner), _averaging_statistics(model):
             for batch in itertools.islice(runner.train_dataloader, self.num_iters):

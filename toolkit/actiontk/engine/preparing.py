@@ -3,13 +3,17 @@
 import itertools
 from collections.abc import Mapping
 
+import torch
+
 from actiontk.config.experiment import Experiment
+from actiontk.config.schema import check_keys
 from actiontk.data.dataset import Splits
 from actiontk.engine.blueprint import Blueprint
 from actiontk.engine.building import dry_run
 from actiontk.engine.checkpoint import ModelCard
 from actiontk.engine.feeding import Feed, check_sizes
-from actiontk.errors import ConfigError, IncompatibleError, some
+from actiontk.engine.optimisation import validation_watchers
+from actiontk.errors import ConfigError, IncompatibleError, some, suggest
 from actiontk.registries import FUSIONS
 
 
@@ -20,12 +24,27 @@ def describe_model(name: str, blueprint: Blueprint, splits: Splits, feeds: Mappi
         name, blueprint.config, classes, spec, dry_run(blueprint.config["model"], spec, len(classes))
     )
     check_sizes(blueprint, card, feeds.values())
+    _check_custom_keys(card)
     return card
+
+
+def _check_custom_keys(card: ModelCard) -> None:
+    """Refuse a mistyped key, which mmengine would pass over."""
+    if not (keys := card.config["optim_wrapper"].get("paramwise_cfg", {}).get("custom_keys")):
+        return
+    with torch.device("meta"):
+        names = [name for name, _ in card.build().named_parameters()]
+    for key, factors in keys.items():
+        check_keys(factors, {"lr_mult": float, "decay_mult": float}, f"custom_keys.{key}.")
+        if not any(key in name for name in names):
+            parts = {part for name in names for part in name.split(".") if not part.isdecimal()}
+            raise ConfigError(f"custom_keys has {key!r}, which is in no weight's name. {suggest(key, parts)}")
 
 
 def check_validation(experiment: Experiment, blueprint: Blueprint, splits: Splits) -> None:
     """Refuse to choose anything on the test split."""
     users = ["save_best"] if blueprint.config["default_hooks"]["checkpoint"].get("save_best") else []
+    users += [watcher["type"] for watcher in validation_watchers(blueprint.config)]
     if experiment.fusion and FUSIONS.class_of(experiment.fusion).needs_validation:
         users.append(experiment.fusion["type"])
     if users and not splits.val:

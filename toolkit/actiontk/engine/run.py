@@ -65,4 +65,9 @@ def read_checkpoints(path: Path, stream: str | None = None) -> tuple[dict[str, C
     if waiting := [name for name, folder in folders.items() if not folder.scores.exists()]:
         raise RunError(f"{path} has not finished {some(waiting)}. Resume it, or give a checkpoint's path.")
     checkpoints = {name: Checkpoint.load(folder.final()) for name, folder in folders.items()}
-    return checkpoints, work_dir.read_config().get("fusion")
+    config = work_dir.read_config()
+    for name, checkpoint in checkpoints.items():  # The data may have moved since a stream finished.
+        match config | config.get("streams", {}).get(name, {}):
+            case {"dataset": {"root": root}}:
+                checkpoint.card.config["dataset"]["root"] = root
+    return checkpoints, config.get("fusion")

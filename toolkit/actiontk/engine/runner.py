@@ -17,8 +17,9 @@ from mmengine.config import Config as RunnerConfig
 from mmengine.logging import MMLogger
 from mmengine.runner import Runner
 
+from actiontk.config.schema import DEFAULTS
 from actiontk.engine.checkpoint import ModelCard
-from actiontk.engine.device import precision_on
+from actiontk.engine.device import kernel_settings, precision_on
 from actiontk.engine.hooks import LossHook, ProgressHook
 from actiontk.engine.ranks import rank, ranks
 from actiontk.errors import ConfigError
@@ -43,10 +44,11 @@ class StreamRunner(Runner):
         config = card.config
         model.precision = precision_on(device, config["precision"], model.backbone)
         self._cleanup = ExitStack()
+        self._cleanup.enter_context(kernel_settings(config))
         if rank():  # Only the first process writes to the work directory.
             folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
         # The logger's own options count only in training; a checkpoint's config is not trusted with them.
-        logger = phases.pop("logger", {"type": "LoggerHook", "interval": 50})
+        logger = phases.pop("logger", DEFAULTS["default_hooks"]["logger"])
         loss_interval = 1 if device.type == "cpu" else math.gcd(10, logger.get("interval", 10))
         super().__init__(
             model=model,

@@ -5,15 +5,18 @@ from pathlib import Path
 from mmengine.runner import set_random_seed
 
 from actiontk.console import say
+from actiontk.data.dataset import Splits
 from actiontk.engine.checkpoint import Checkpoint, ModelCard
+from actiontk.engine.identity import digest
 from actiontk.engine.run import read_checkpoints
 from actiontk.engine.workdir import StreamDir
 from actiontk.errors import ConfigError, DataError, IncompatibleError, RunError, some
+from actiontk.evaluation.scores import Scores
 from actiontk.models.recognizer import Recognizer
 
 
-def last_checkpoint(folder: StreamDir, card: ModelCard, data_digest: str) -> Checkpoint | None:
-    """Return the checkpoint that a stream continues from, if it has one."""
+def last_checkpoint(folder: StreamDir, splits: Splits) -> Checkpoint | None:
+    """Return a stream's last checkpoint, if it has one. Refuse one that was trained on other clips."""
     if not (saved := folder.epochs()):
         return None
     try:
@@ -21,11 +24,26 @@ def last_checkpoint(folder: StreamDir, card: ModelCard, data_digest: str) -> Che
     except DataError as error:
         start = saved[-2].name if len(saved) > 1 else "the start"
         raise DataError(f"{error} Restore it, or move it away to continue from {start}.") from error
-    if checkpoint.meta.get("data_digest") != data_digest or checkpoint.card.classes != card.classes:
+    classes = [str(name) for name in splits.classes]
+    if checkpoint.meta.get("data_digest") != digest(splits.train) or checkpoint.card.classes != classes:
         raise RunError(
             f"Cannot resume from {checkpoint.path}: the training clips or their labels have changed."
         )
     return checkpoint
+
+
+def check_scored_clips(folder: StreamDir, splits: Splits) -> None:
+    """Refuse to train a stream that could not be fused with this one, if it is finished."""
+    if folder.scores.exists():
+        scored = Scores.load(folder.scores)
+        then = {
+            (str(clip), str(scored.classes[n])) for clip, n in zip(scored.ids, scored.labels, strict=True)
+        }
+        if changed := then ^ {(str(item.id), str(splits.classes[item.label])) for item in splits.test}:
+            raise RunError(
+                f"Cannot resume: since {folder.path} was scored, the test clips or their labels have changed:"
+                f" {some(sorted({clip for clip, _ in changed}))}."
+            )
 
 
 def starting_model(card: ModelCard) -> Recognizer:

@@ -16,6 +16,7 @@ from actiontk.console import say
 from actiontk.engine.checkpoint import Checkpoint, ModelCard
 from actiontk.engine.device import precision_on
 from actiontk.engine.feeding import Feed
+from actiontk.engine.identity import digest, id_hashes
 from actiontk.engine.loop import ResumableLoop
 from actiontk.engine.metric import ScoreMetric
 from actiontk.engine.optimisation import optim_wrapper_config
@@ -63,7 +64,8 @@ class StreamJob:
                 "val_cfg": {},
                 "val_evaluator": [ScoreMetric(val)],
             }
-        loop = {"type": ResumableLoop, "folder": folder, "resumed": resumed, "data_digest": train.digest}
+        data = {"data_digest": digest(train.records), "training_clips": id_hashes(train.records)}
+        loop = {"type": ResumableLoop, "folder": folder, "resumed": resumed, "data": data}
         schedule = in_whole_steps(schedulers_of(config), config["train_cfg"]["max_epochs"], len(loader))
         visualizer = config.get("visualizer")
         with StreamRunner(
@@ -73,7 +75,7 @@ class StreamJob:
             device,
             train_dataloader=loader,
             train_cfg=loop | config["train_cfg"],
-            optim_wrapper=optim_wrapper_config(config, device),
+            optim_wrapper=optim_wrapper_config(config),
             param_scheduler=schedule or None,
             resume=resumed is not None,
             logger=config["default_hooks"]["logger"],

@@ -13,15 +13,18 @@ import torch
 
 from actiontk.config.experiment import ConfigLike, Experiment, flag_options
 from actiontk.console import say
+from actiontk.data.dataset import Splits
 from actiontk.engine.blueprint import check_experiment, naming_stream
+from actiontk.engine.checkpoint import Checkpoint
 from actiontk.engine.composing import resolve
 from actiontk.engine.faults import explained
 from actiontk.engine.feeding import list_splits, open_feeds, require_clips
+from actiontk.engine.identity import digest
 from actiontk.engine.launching import Launcher
 from actiontk.engine.preparing import check_fusable, check_validation, describe_model
 from actiontk.engine.ranks import gather, joined, on_first
 from actiontk.engine.results import Result, combine
-from actiontk.engine.starting import last_checkpoint, starting_model
+from actiontk.engine.starting import check_scored_clips, last_checkpoint, starting_model
 from actiontk.engine.stream import StreamJob
 from actiontk.engine.workdir import WorkDir
 from actiontk.errors import ConfigError, RunError, some
@@ -73,7 +76,7 @@ def train(
         # A run to continue is locked before it is read. A new one leaves nothing behind if a check fails.
         earlier = on_first(lambda: found if found and found.occupied() else None)
         finished = on_first(lambda: _take_over(earlier, wanted, stack) if earlier else [])
-        jobs = _prepare(experiment, [name for name in wanted if name not in finished], earlier, launcher)
+        jobs = _prepare(experiment, wanted, finished, earlier, launcher) if finished != wanted else {}
         run = found or on_first(partial(WorkDir.create, experiment.name))
         if not earlier:
             on_first(lambda: stack.enter_context(run.locked()))
@@ -105,7 +108,11 @@ def _take_over(run: WorkDir, streams: Sequence[str], stack: ExitStack) -> list[s
 
 
 def _prepare(
-    experiment: Experiment, names: Sequence[str], run: WorkDir | None, launcher: Launcher
+    experiment: Experiment,
+    names: Sequence[str],
+    finished: Sequence[str],
+    run: WorkDir | None,
+    launcher: Launcher,
 ) -> dict[str, StreamJob]:
     """Check the config, the data and the starting weights of these streams, the quickest checks first."""
     blueprints = {name: own for name, own in check_experiment(experiment).items() if name in names}
@@ -116,16 +123,26 @@ def _prepare(
             check_validation(experiment, blueprint, splits[name])
             _check_scale(blueprint.config, launcher)
     check_fusable(splits)
+    saved = on_first(partial(_progress, experiment, run, splits)) if run else {}
+    blueprints = {name: own for name, own in blueprints.items() if name not in finished}
     feeds = open_feeds({name: (blueprint, splits[name]) for name, blueprint in blueprints.items()})
-    _check_agreement(experiment, [feed.digest for own in feeds.values() for feed in own.values()])
+    _check_agreement(experiment, [digest(feed.records) for own in feeds.values() for feed in own.values()])
     jobs = {}
     for name, blueprint in blueprints.items():
         with naming_stream(name, experiment):
             card = describe_model(name, blueprint, splits[name], feeds[name])
-            digest = feeds[name]["train"].digest
-            saved = on_first(partial(last_checkpoint, run.stream(name), card, digest)) if run else None
-            jobs[name] = StreamJob(card, feeds[name], saved or starting_model(card))
+            jobs[name] = StreamJob(card, feeds[name], saved.get(name) or starting_model(card))
     return jobs
+
+
+def _progress(
+    experiment: Experiment, run: WorkDir, splits: dict[str, Splits]
+) -> dict[str, Checkpoint | None]:
+    """Return the checkpoints to continue from, and refuse data that has changed since the run began."""
+    saved = {name: last_checkpoint(run.stream(name), own) for name, own in splits.items()}
+    for name in experiment.streams:
+        check_scored_clips(run.stream(name), next(iter(splits.values())))
+    return {name: own for name, own in saved.items() if not run.stream(name).scores.exists()}
 
 
 def _check_scale(config: Mapping[str, Any], launcher: Launcher) -> None:

@@ -51,7 +51,10 @@ class Stream:
         views = torch.from_numpy(np.ascontiguousarray(self.pipeline.finish(prepared, None)))
         shape, trained = tuple(views.shape[1:]), self.card.input.shape
         mismatch = f"it becomes {'x'.join(map(str, shape))}, and the model was built for {self.card.input}"
-        if shape[-1] != trained[-1] or (self.model.cls_head.fixed_size and shape != trained):
+        if shape[-1] != trained[-1]:
+            parts = "coordinates" if layout else "channels"
+            raise ValueError(f"{mismatch}: it has other {parts} than the training clips")
+        if self.model.cls_head.fixed_size and shape != trained:
             raise ValueError(mismatch)
         unlabelled = torch.zeros(1, dtype=torch.int64)
         try:
