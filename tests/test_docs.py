@@ -58,6 +58,7 @@ def test_the_model_zoo_lists_every_config(cli):
 
 def test_the_readme_goes_from_a_folder_to_onnx(cli, capsys):
     pytest.importorskip("onnxruntime")
+    pytest.importorskip("torch", minversion="2.8")
     for number in range(6):
         (folder := Path("my_clips", ("jump", "wave")[number % 2])).mkdir(parents=True, exist_ok=True)
         write_video(folder / f"{number}.mp4", numbered_frames(4 + number))

@@ -9,6 +9,7 @@ import actiontk
 from .model_helpers import SMALL, save_model, scramble, small_card
 
 onnxruntime = pytest.importorskip("onnxruntime")
+pytest.importorskip("torch", minversion="2.8")
 
 HEADS = {
     "DenseNet3D": dict(type="SPPHead", temporal_levels=(1, 3)),

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import venv
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -167,7 +167,6 @@ def main(peer: Path, device: str, workers: int, repeats: int, only: str, output:
         write_all(data := Path(scratch))
         with (
             started(python, "our_side", data / "ours.log") as ours,
-            started(python, "our_side", data / "plain.log") as plain,
             started(peer_python, "peer_side", data / "peer.log") as theirs,
         ):
             agreement = {}
@@ -181,7 +180,9 @@ def main(peer: Path, device: str, workers: int, repeats: int, only: str, output:
             results = []
             for row in rows(data, device, workers):
                 if re.search(only, row.title, re.IGNORECASE):
-                    results.append(compare(row, ours, plain if row.baseline else theirs, repeats))
+                    fresh = started(python, "our_side", data / "baseline.log")
+                    with fresh if row.baseline else nullcontext(theirs) as baseline:
+                        results.append(compare(row, ours, baseline, repeats))
                     click.echo("  ".join(describe(results[-1], best_rate)), err=True)
     if output:
         json.dump(

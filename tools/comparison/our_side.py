@@ -111,19 +111,20 @@ def non_local(frames: int, plain: bool, device: str) -> Work:
     """Run a block forwards and backwards, at the paper's place, on two bodies."""
     block = NonLocal2d(64, use_scale=True, norm_cfg=dict(type="BN")) if plain else NonLocal(64)
     x = torch.randn(2, frames, 25, 64).movedim(-1, 1)
-    return _training_pass(block, (x.contiguous() if plain else x).to(device).requires_grad_(), device)
+    return _training_pass(block, (x.contiguous() if plain else x).to(device).requires_grad_(), device, plain)
 
 
 def densenet(form: str, depth: int, growth_rate: int, device: str) -> Work:
     """Run a training pass on two of KTH's clips."""
     x = torch.randn(2, 16, 120, 160, 3).movedim(-1, 1).to(device)
     if form == "plain":
-        return _training_pass(plain_densenet(depth, growth_rate), x.contiguous(), device)
+        return _training_pass(plain_densenet(depth, growth_rate), x.contiguous(), device, plain=True)
     return _training_pass(DenseNet3D(3, depth, growth_rate, memory_efficient=form == "lean"), x, device)
 
 
-def _training_pass(module: torch.nn.Module, x: torch.Tensor, device: str) -> Work:
-    module.to(target := select_device(device))
+def _training_pass(module: torch.nn.Module, x: torch.Tensor, device: str, plain: bool = False) -> Work:
+    """A plain module runs as its users would run it, without our setting of the allocator."""
+    module.to(target := torch.device(device) if plain else select_device(device))
 
     def run() -> None:
         y = module(x)

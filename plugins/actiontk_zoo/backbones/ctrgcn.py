@@ -8,7 +8,7 @@ from torch import nn
 from actiontk import Layout
 from actiontk_zoo.backbones.skeleton import SkeletonBackbone
 from actiontk_zoo.checks import at_least
-from actiontk_zoo.layers.conv import conv2d
+from actiontk_zoo.layers.conv import convolution
 from actiontk_zoo.layers.temporal import MultiScaleTemporal
 
 
@@ -44,7 +44,9 @@ class RefinedGraphConv(nn.Module):
         factors = torch.cat([self.alpha * self.refine, torch.ones_like(self.refine[..., :1])], dim=-1)
         # subsets x bodies x channels x edges
         graphs = factors[:, None] @ terms.permute(3, 0, 4, 1, 2).flatten(3)
-        values = conv2d(x, self.values.weight, self.values.bias).unflatten(1, (subsets, -1)).transpose(0, 1)
+        values = (
+            convolution(x, self.values.weight, self.values.bias).unflatten(1, (subsets, -1)).transpose(0, 1)
+        )
         y = (values @ graphs.unflatten(3, (joints, joints))).sum(0)  # bodies x channels x time x joints
         result: torch.Tensor = self.norm(y.contiguous(memory_format=torch.channels_last))
         return result

@@ -1,6 +1,6 @@
 """The 3D DenseNet of the 3D-DenseNet-SPP paper."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import ClassVar
 
@@ -24,16 +24,34 @@ def composite(in_channels: int, out_channels: int, side: int) -> nn.Sequential:
 class DenseLayer(nn.Module):
     """Makes ``growth_rate`` new channels from all the features before it."""
 
-    def __init__(self, in_channels: int, growth_rate: int, bottleneck: bool) -> None:
+    def __init__(self, in_channels: int, growth_rate: int, bottleneck: bool, recompute: bool) -> None:
         super().__init__()
+        self.recompute = recompute
         inner = 4 * growth_rate if bottleneck else in_channels
-        self.bottleneck = composite(in_channels, inner, 1) if bottleneck else nn.Identity()
+        self.bottleneck = composite(in_channels, inner, 1) if bottleneck else nn.Sequential()
         self.grow = composite(inner, growth_rate, 3)
 
     def forward(self, *features: torch.Tensor) -> torch.Tensor:
         """Map feature maps of one size to the new map."""
-        new: torch.Tensor = self.grow(self.bottleneck(torch.cat(features, dim=1)))
+        if not (self.recompute and self.training):
+            return self._new(*features)
+        return self._recomputed(self._new, *features)
+
+    def _new(self, *features: torch.Tensor) -> torch.Tensor:
+        # Recomputed apart, the two convolutions' activations are never in memory together.
+        apart = self.recompute and self.training and len(self.bottleneck) > 0
+        narrowed = self._recomputed(self._narrowed, *features) if apart else self._narrowed(*features)
+        new: torch.Tensor = self.grow(narrowed)
         return new
+
+    def _narrowed(self, *features: torch.Tensor) -> torch.Tensor:
+        narrowed: torch.Tensor = self.bottleneck(torch.cat(features, dim=1))
+        return narrowed
+
+    def _recomputed(self, function: Callable[..., torch.Tensor], *features: torch.Tensor) -> torch.Tensor:
+        contexts = lambda: (nullcontext(), _statistics_frozen(self))  # noqa: E731
+        result: torch.Tensor = checkpoint(function, *features, use_reentrant=False, context_fn=contexts)
+        return result
 
 
 class DenseBlock(nn.Module):
@@ -44,19 +62,15 @@ class DenseBlock(nn.Module):
     ) -> None:
         super().__init__()
         self.layers = nn.ModuleList(
-            DenseLayer(in_channels + index * growth_rate, growth_rate, bottleneck) for index in range(layers)
+            DenseLayer(in_channels + index * growth_rate, growth_rate, bottleneck, recompute)
+            for index in range(layers)
         )
-        self.recompute = recompute
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Return the input and all the layers' outputs, joined along the channels."""
         features = [x]
         for layer in self.layers:
-            if self.recompute and self.training:
-                contexts = lambda layer=layer: (nullcontext(), _statistics_frozen(layer))  # noqa: E731
-                features.append(checkpoint(layer, *features, use_reentrant=False, context_fn=contexts))
-            else:
-                features.append(layer(*features))
+            features.append(layer(*features))
         return torch.cat(features, dim=1)
 
 

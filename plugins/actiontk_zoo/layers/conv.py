@@ -1,10 +1,10 @@
 """Convolution on channels-last memory, with batch normalisation folded into it at inference."""
 
+import operator
+
 import torch
 from torch import nn
 from torch.nn import functional
-
-Pair = tuple[int, int]
 
 
 def eager_cpu(x: torch.Tensor) -> bool:
@@ -15,40 +15,28 @@ def eager_cpu(x: torch.Tensor) -> bool:
 def convolution(
     x: torch.Tensor,
     weight: torch.Tensor,
-    bias: torch.Tensor | None,
-    stride: tuple[int, ...],
-    padding: tuple[int, ...],
-    dilation: tuple[int, ...],
-) -> torch.Tensor:
-    """Run torch's 2D or 3D convolution.
-
-    On a map that is narrower than the kernel, oneDNN's bf16 gradient of the weights is wrong and can corrupt
-    memory, so that case runs in float32.
-    """
-    function = functional.conv2d if x.ndim == 4 else functional.conv3d
-    sizes = zip(x.shape[2:], weight.shape[2:], strict=True)
-    if eager_cpu(x) and torch.is_autocast_enabled("cpu") and any(size < side for size, side in sizes):
-        with torch.autocast("cpu", enabled=False):
-            return function(x.float(), weight, bias, stride, padding, dilation).bfloat16()
-    return function(x, weight, bias, stride, padding, dilation)
-
-
-def conv2d(
-    x: torch.Tensor,
-    weight: torch.Tensor,
     bias: torch.Tensor | None = None,
-    stride: Pair = (1, 1),
+    stride: tuple[int, ...] = (1, 1),
     dilation: int = 1,
 ) -> torch.Tensor:
-    """Convolve, keeping the size apart from the stride. ``dilation`` applies to the first axis."""
-    padding = weight.shape[2] // 2 * dilation, weight.shape[3] // 2
-    if weight.shape[2:] == (1, 1) and eager_cpu(x):
-        if stride != (1, 1):  # With few channels, oneDNN's strided 1x1 kernel corrupts memory in backward.
-            kept = x.movedim(1, -1)[:, :: stride[0], :: stride[1]]
-            x, stride = kept.contiguous().movedim(-1, 1), (1, 1)
-        if torch.get_num_threads() == 1:
-            dilation = 2  # No effect on a 1x1 kernel, but torch then picks oneDNN, which is twice as fast.
-    return convolution(x, weight, bias, stride, padding, (dilation, 1))
+    """Convolve in 2D or 3D, keeping the size apart from the stride. ``dilation`` is along the first axis.
+
+    On a CPU, this steers around the slow and the faulty cases of torch's kernels.
+    """
+    function, kernel = functional.conv2d if x.ndim == 4 else functional.conv3d, weight.shape[2:]
+    dilations = [dilation] + [1] * (len(kernel) - 1)
+    padding = [side // 2 * step for side, step in zip(kernel, dilations, strict=True)]
+    if not eager_cpu(x):
+        return function(x, weight, bias, stride, padding, dilations)
+    if kernel == (1, 1) and stride != (1, 1):  # With few channels, oneDNN corrupts memory in backward.
+        kept = x.movedim(1, -1)[:, :: stride[0], :: stride[1]]
+        x, stride = kept.contiguous().movedim(-1, 1), (1, 1)
+    if kernel[-2:] == (1, 1) and torch.get_num_threads() == 1:
+        dilations[-2] = 2  # No effect on a side of 1, but torch then picks oneDNN, which is twice as fast.
+    if torch.is_autocast_enabled("cpu") and any(map(operator.lt, x.shape[2:], kernel)):
+        with torch.autocast("cpu", enabled=False):  # In bf16, so narrow a map gives a wrong gradient.
+            return function(x.float(), weight, bias, stride, padding, dilations).bfloat16()
+    return function(x, weight, bias, stride, padding, dilations)
 
 
 def inferring(module: nn.Module) -> bool:

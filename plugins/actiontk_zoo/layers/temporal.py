@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from actiontk_zoo.layers.conv import Conv, ConvNorm, conv2d
+from actiontk_zoo.layers.conv import Conv, ConvNorm, convolution
 
 
 class TemporalConv(Conv):
@@ -20,7 +20,7 @@ class TemporalConv(Conv):
 
     def convolve(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
         """Convolve over time."""
-        return conv2d(x, weight, bias, (self.stride, 1), self.dilation)
+        return convolution(x, weight, bias, (self.stride, 1), self.dilation)
 
 
 def temporal_conv_norm(in_channels: int, out_channels: int, span: int = 1, stride: int = 1) -> ConvNorm:

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from actiontk_zoo.layers.conv import Conv, ConvNorm, conv2d, convolution, eager_cpu
+from actiontk_zoo.layers.conv import Conv, ConvNorm, convolution, eager_cpu
 
 Triple = tuple[int, int, int]
 
@@ -35,7 +35,8 @@ def average_pool(x: torch.Tensor, kernel: Triple) -> torch.Tensor:
 class VideoConv(Conv):
     """A 3D convolution that keeps the size, apart from its stride.
 
-    A CPU runs 2D convolutions faster than 3D ones, so there it takes a 2D form where one exists.
+    On a CPU, two cases run in 2D: a kernel of one frame, which is faster so, and a stride in time, with which
+    oneDNN's 3D kernel can corrupt memory.
     """
 
     def __init__(
@@ -46,20 +47,11 @@ class VideoConv(Conv):
 
     def convolve(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
         """Convolve batch x channels x time x height x width."""
-        if eager_cpu(x):
-            if self.stride[0] == 1 and (self.kernel[0] == 1 or x.shape[1] <= 3):
-                return self._over_space(x, weight, bias)
-            if self.kernel[1:] == self.stride[1:] == (1, 1):
-                return per_pixel(lambda y: conv2d(y, weight.squeeze(-1), bias, (self.stride[0], 1)), x)
-        return convolution(x, weight, bias, self.stride, tuple(side // 2 for side in self.kernel), (1, 1, 1))
-
-    def _over_space(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-        span, frames = self.kernel[0], x.shape[2]
-        if span > 1:  # Neighbouring frames become channels. That pays only while there are few of them.
-            padded = functional.pad(x.movedim(1, -1), (0, 0, 0, 0, 0, 0, span // 2, span // 2))
-            x = torch.cat([padded[:, start : start + frames] for start in range(span)], -1).movedim(-1, 1)
-        flat = weight.transpose(1, 2).flatten(1, 2)
-        return per_frame(lambda images: conv2d(images, flat, bias, self.stride[1:]), x)
+        if eager_cpu(x) and self.kernel[0] == self.stride[0] == 1:
+            return per_frame(lambda images: convolution(images, weight.squeeze(2), bias, self.stride[1:]), x)
+        if eager_cpu(x) and self.stride[0] > 1 and self.kernel[1:] == self.stride[1:] == (1, 1):
+            return per_pixel(lambda y: convolution(y, weight.squeeze(-1), bias, self.stride[:2]), x)
+        return convolution(x, weight, bias, self.stride)
 
 
 def video_conv_norm(in_channels: int, out_channels: int, kernel: Triple, stride: int = 1) -> ConvNorm:

@@ -26,6 +26,7 @@ from actiontk.registries import TRANSFORMS
 _INPUT, _OUTPUT = "clips", "probabilities"
 _TOLERANCE = 1e-3
 _OPSET = 18
+_OLDEST_TORCH = "2.8"
 _TRIAL_FRAMES = [(480, 640), (720, 540)]
 
 
@@ -41,6 +42,8 @@ def export(run: PathLike, output: PathLike, *, stream: str | None = None) -> dic
         name for name in ("onnx", "onnxruntime", "onnxscript") if not importlib.util.find_spec(name)
     ]:
         raise ActionTKError(f"Exporting needs the onnx extra: pip install {' '.join(missing)}")
+    if torch.__version__ < _OLDEST_TORCH:
+        raise ActionTKError(f"Exporting needs torch {_OLDEST_TORCH} or later, not {torch.__version__}.")
     path = Path(output).expanduser()
     if path.suffix.lower() != ".onnx":
         raise ConfigError(f"An ONNX file's name ends in .onnx, unlike {path}.")

@@ -106,12 +106,12 @@ class Predictor:
 
     def fuse(self, rows: Mapping[str, Probabilities]) -> Prediction:
         """Combine streams' probabilities. A stream that is left out follows the mean of the others."""
-        aligned: dict[str, Any] = {
+        aligned = {
             name: rows[name][[stream.card.classes.index(label) for label in self.classes]]
             for name, stream in self.streams.items()
             if name in rows
         }
-        fused = np.mean(list(aligned.values()), axis=0)
+        fused = np.stack([*aligned.values()]).mean(0)
         if self._fusion is not None:
             complete = dict.fromkeys(self.streams, fused) | aligned
             fused = self._fusion(np.stack(list(complete.values()))[:, None])[0]
