@@ -46,8 +46,8 @@ def rows(data: Path, device: str, workers: int) -> Iterator[Row]:
     skeleton = {"model": "STGCN", "data": str(data / "skeletons"), "batch": 16}
     large, small = ({"model": "SlowFast", "data": str(data / n), "batch": videos} for n in ("1080p", "256p"))
     for title, options in [("ST-GCN epoch", skeleton), ("SlowFast epoch from 1080p", large)]:
-        yield Row(title, "epoch", options | on | {"workers": workers})
-        yield Row(f"{title}, cold cache", "epoch", options | on | {"workers": workers}, None, {"cold": True})
+        for suffix, first in [("", False), (", first, with a cold cache", True)]:
+            yield Row(title + suffix, "epoch", options | on | {"workers": workers, "first": first})
     for title, model, batch, train in [
         ("ST-GCN inference, batch 16", "STGCN", 16, False),
         ("ST-GCN inference, batch 1", "STGCN", 1, False),

@@ -80,21 +80,19 @@ def step(model: str, batch: int, train: bool, device: str, precision: str = "") 
     return work
 
 
-def epoch(
-    model: str, data: str, batch: int, workers: int, device: str, cold: bool = False, precision: str = ""
-) -> Work:
-    """Time one epoch of a real run, without its checkpoint. A cold one also fills an empty cache."""
-    config = config_of(model, data, batch, workers) | {"precision": precision or PEER_PRECISION[device]}
+def epoch(model: str, data: str, batch: int, workers: int, device: str, first: bool) -> Work:
+    """Time the second epoch of a run, or the first with the filling of an empty cache. Saving is left out."""
+    config = config_of(model, data, batch, workers) | {"precision": PEER_PRECISION[device]}
 
     def work() -> dict[str, float]:
         with tempfile.TemporaryDirectory(dir=data) as scratch:
-            os.environ["ACTIONTK_CACHE"] = f"{scratch if cold else data}/.cache"
+            os.environ["ACTIONTK_CACHE"] = f"{scratch if first else data}/.cache"
             start = time.perf_counter()
             feed_of(config)
             filling = time.perf_counter() - start
-            actiontk.train(config, work_dir=f"{scratch}/run", epochs=1, device=device)
+            actiontk.train(config, work_dir=f"{scratch}/run", epochs=1 if first else 2, device=device)
             (history,) = Path(scratch).glob("run/*/history.json")
-            return {"seconds": json.loads(history.read_text())[0]["seconds"] + cold * filling}
+            return {"seconds": json.loads(history.read_text())[-1]["seconds"] + first * filling}
 
     return work
 

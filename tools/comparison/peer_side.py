@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 import types
 from typing import Any
 
@@ -20,6 +21,7 @@ from mmaction.registry import MODELS  # noqa: E402
 from mmaction.structures import ActionDataSample  # noqa: E402
 from mmaction.utils import register_all_modules  # noqa: E402
 from mmengine import Config  # noqa: E402
+from mmengine.hooks import Hook  # noqa: E402
 from mmengine.optim import build_optim_wrapper  # noqa: E402
 from mmengine.runner import Runner  # noqa: E402
 
@@ -91,17 +93,30 @@ def step(model: str, batch: int, train: bool, device: str) -> Work:
     return work
 
 
-def epoch(model: str, data: str, batch: int, workers: int, device: str) -> Work:
-    """Run one more epoch of the peer's training loop, without its checkpoint."""
+class EpochTimer(Hook):
+    """Keeps the seconds of the last epoch."""
+
+    def before_train_epoch(self, runner: Runner) -> None:
+        """Start the clock."""
+        self._start = time.perf_counter()
+
+    def after_train_epoch(self, runner: Runner) -> None:
+        """Stop it."""
+        finished(next(runner.model.parameters()).device.type)
+        self.seconds = time.perf_counter() - self._start
+
+
+def epoch(model: str, data: str, batch: int, workers: int, device: str, first: bool) -> Work:
+    """Time the second epoch of a run, or the first. Saving is left out."""
     config = config_of(model, device, data, batch, workers)
     config.default_hooks.checkpoint = None
-    config.train_cfg.max_epochs = 1
-    runner = Runner.from_cfg(config)
-    runner.train()
+    config.train_cfg.max_epochs = 1 if first else 2
 
-    def work() -> None:
-        runner.train_loop.run_epoch()
-        finished(device)
+    def work() -> dict[str, float]:
+        runner = Runner.from_cfg(config)
+        runner.register_hook(timer := EpochTimer())
+        runner.train()
+        return {"seconds": timer.seconds}
 
     return work
 
