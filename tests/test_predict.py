@@ -50,7 +50,19 @@ def joined(tmp_path_factory):
     return write_recording(tmp_path_factory.mktemp("joined") / "long", *map(np.concatenate, parts))
 
 
-def assert_found(segments, tolerance=0.25):
+@pytest.fixture
+def unbiased(models, monkeypatch):
+    """The video stream, with each class's share of the frames in place of its model."""
+
+    def shares(clip):
+        colours = [frame.sum((0, 1)).argmax() for frame in clip.frames]
+        return np.bincount(colours, minlength=len(CLASSES)) / len(colours)
+
+    monkeypatch.setattr(models["video"].streams["video"], "probabilities", shares)
+    return models["video"]
+
+
+def assert_found(segments, tolerance):
     assert [item.label for item in segments] == [CLASSES[label] for label in ORDER]
     assert [item.start for item in segments] == pytest.approx(BOUNDARIES[:-1], abs=tolerance)
     assert [item.end for item in segments] == pytest.approx(BOUNDARIES[1:], abs=tolerance)
@@ -173,7 +185,12 @@ def test_inputs_that_do_not_suit_the_model(models):
 def test_the_timeline_of_joined_clips_finds_actions_and_boundaries(cli, run, joined, stream):
     options = ["--stream", stream, "--fps", 25] if stream else []
     (entry,) = cli.json("predict", run, joined[0].parent, "--timeline", "--window", 1, *options)
-    assert_found([actiontk.Segment(**item) for item in entry["segments"]], 0.25 if stream == "video" else 0.4)
+    # A trained model may favour either action in the windows that hold two, by up to half a window.
+    assert_found([actiontk.Segment(**item) for item in entry["segments"]], 0.55)
+
+
+def test_with_an_unbiased_model_the_boundaries_are_within_a_stride(unbiased, joined):
+    assert_found(SlidingWindow(unbiased, window=1, stride=0.12).scan(joined[0]), 0.12)
 
 
 def test_live_frames_give_the_timeline_of_the_file(models, joined, monkeypatch):
@@ -199,8 +216,8 @@ def test_live_frames_give_the_timeline_of_the_file(models, joined, monkeypatch):
     assert window.flush() == []
 
 
-def test_live_times_may_be_uneven_and_have_gaps(models):
-    window, rng = SlidingWindow(models["video"], window=1), np.random.default_rng(0)
+def test_live_times_may_be_uneven_and_have_gaps(unbiased):
+    window, rng = SlidingWindow(unbiased, window=1), np.random.default_rng(0)
     segments = []
     for label, start in [(0, 1000), (1, 1002), (1, 1010)]:
         times = start + np.sort(rng.uniform(0, 2, 30))

@@ -83,6 +83,8 @@ def validation_watchers(stream: Config) -> list[Config]:
 
 
 def _try_on_a_toy(stream: Config) -> None:
+    from mmengine.runner import LogProcessor  # Only here, since predicting has no use for the runner.
+
     toy, part = nn.Linear(1, 1), "optim_wrapper"
     try:
         wrapper = build_optim_wrapper(toy, optim_wrapper_config(stream))
@@ -98,7 +100,7 @@ def _try_on_a_toy(stream: Config) -> None:
                     if built.begin_epoch > epochs:
                         raise ValueError(f"it begins at epoch {built.begin_epoch}, and the run has {epochs}")
         part = "log_processor"
-        LOG_PROCESSORS.build({"type": "LogProcessor"} | stream.get(part, {}))
+        LOG_PROCESSORS.build({"type": LogProcessor} | stream.get(part, {}))
         part = "compile"
         if isinstance(stream.get(part), dict):
             torch.compile(toy, **stream[part])
