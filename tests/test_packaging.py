@@ -15,6 +15,7 @@ from .helpers import TINY, as_arguments
 ROOT = Path(__file__).parents[1]
 PACKAGES = {
     "toolkit/actiontk": "actiontk",
+    "plugins/example": "actiontk/authoring/example",
     "plugins/actiontk_zoo": "actiontk_zoo",
     "configs": "actiontk_configs",
 }
@@ -60,6 +61,8 @@ def test_a_wheel_built_from_git_is_complete_and_trains(repository, tmp_path):
     assert Path(config["file"]).is_relative_to(tmp_path / "site")
     train = ["site/bin/actiontk", "train", "sv_gcn_demo", "--epochs", 1, "--json", *as_arguments(TINY)]
     assert json.loads(run(*train, env=environment))["result"]["clips"] == 16
+    run("site/bin/actiontk", "new-plugin", "gait", env=environment)
+    assert "class GaitNet" in Path("gait/src/actiontk_gait/backbone.py").read_text()
 
 
 def test_every_config_is_an_entry_point(cli):

@@ -21,6 +21,7 @@ H264 = "-c:v libx264 -pix_fmt yuv420p"
 BT709 = "-vf scale=out_color_matrix=bt709 -colorspace bt709 -color_primaries bt709 -color_trc bt709"
 FULL_RANGE = "-vf scale=out_range=pc -color_range pc"
 VARIABLE_RATE = r"-vf select=lt(n\,5)+not(mod(n\,3)) -fps_mode vfr"
+CENTRED = "-chroma_sample_location center"  # In scaling, old FFmpeg assumes this, and new reads the tag.
 AUDIO = "-f lavfi -i sine=duration=1"
 FILES = {
     "b-frames.mp4": f"{H264} -x264-params bframes=3:b-adapt=0:keyint=7:open-gop=1",
@@ -41,7 +42,7 @@ FILES = {
     "grey.mp4": "-c:v libx264 -pix_fmt gray",
     "bt709.mp4": f"{H264} {BT709}",
     "bt2020.mp4": "-c:v libx264 -pix_fmt yuv420p10le -vf scale=out_color_matrix=bt2020 -colorspace bt2020nc"
-    " -color_primaries bt2020 -color_trc arib-std-b67",
+    f" -color_primaries bt2020 -color_trc arib-std-b67 {CENTRED}",
     "reserved-tags.mp4": f"{H264} -bsf:v h264_metadata=colour_primaries=3:transfer_characteristics=0",
     "reserved-matrix.mp4": f"{H264} -bsf:v h264_metadata=matrix_coefficients=3",
     "ycgco.mp4": f"{H264} -colorspace ycgco",
@@ -58,6 +59,7 @@ FILES = {
     "anamorphic.mp4": f"{H264} -aspect 16:9",
     "one-frame.mp4": f"{H264} -frames:v 1",
     "windows.wmv": "",
+    "latin-1-title.avi": "-metadata title=caf\udce9",
     "two-tracks.mkv": f"{H264} -map 0 -map 0 -s:v:0 32x24 -disposition:v:0 0 -disposition:v:1 default",
 }
 
@@ -103,7 +105,9 @@ def test_an_edit_list_hides_the_frames_before_a_cut(tmp_path):
 
 @needs_ffmpeg
 def test_joined_streams_keep_the_first_size_and_their_time_runs_on(tmp_path):
-    parts = [make(tmp_path / f"{size}.ts", H264, size).read_bytes() for size in ("64x48", "96x64")]
+    parts = [
+        make(tmp_path / f"{size}.ts", f"{H264} {CENTRED}", size).read_bytes() for size in ("64x48", "96x64")
+    ]
     (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
     assert assert_as_shown(path).shape == (40, 48, 64, 3)
     assert [time for time, _ in FileFrames(path).timed()] == pytest.approx(np.arange(40) / 25)

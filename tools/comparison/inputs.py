@@ -69,7 +69,7 @@ def _write_video(path: Path, size: tuple[int, int], rng: np.random.Generator) ->
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate=30, options={"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = size
+        stream.codec_context.height, stream.codec_context.width = size
         for index in range(_VIDEO_FRAMES):
             frame = room + noise[index : index + height]
             left = index * width // 200

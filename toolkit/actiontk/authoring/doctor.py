@@ -113,7 +113,7 @@ def _video() -> Finding:
         path = Path(folder, "probe.mp4")
         with av.open(str(path), "w") as container:
             stream = container.add_stream("mpeg4", rate=25)
-            stream.height, stream.width = frames.shape[1:3]
+            stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
             for frame in [*(av.VideoFrame.from_ndarray(frame, "rgb24") for frame in frames), None]:
                 container.mux(stream.encode(frame))
         decoded = actiontk.read_video(path)

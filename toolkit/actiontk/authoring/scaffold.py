@@ -43,6 +43,8 @@ def new_plugin(folder: Path) -> NewPlugin:
         for pattern in _FILES
         for path in sorted(template.glob(pattern))
     }
+    if not files:
+        raise RunError(f"This installation lacks the plugin template, {template}. Install actiontk again.")
     for name, text in files.items():
         write_text(folder / name, text)
     return NewPlugin(list(files), **names)

@@ -6,6 +6,7 @@ from collections.abc import Container, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -27,6 +28,8 @@ _EMPTY = np.empty((0, 0, 3), np.uint8)
 _DEFAULT_RATE = 25  # ffmpeg's, for a stream that states none.
 # In these a frame has the same time whether it is reached by seeking or by decoding from the start.
 _SEEKABLE = frozenset({"mov", "matroska", "avi"})
+# Before version 19, which dropped this option, PyAV refuses a file whose tags are not UTF-8.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def read_video(path: PathLike, indices: Sequence[int] | None = None) -> NDArray[np.uint8]:
@@ -120,12 +123,17 @@ def _opened(path: Path) -> Iterator["_Decoder"]:
             raise DataError(f"{path} is truncated: at least {missing:,} bytes are missing from its end.")
         # An absolute path is never taken for a URL, and a playlist cannot reach the network.
         options = {"protocol_whitelist": "file"}
-        with av.open(str(path.absolute()), metadata_errors="ignore", options=options) as container:
+        with av.open(str(path.absolute()), options=options, **_ANY_TAGS) as container:
             yield _Decoder(path, container)
     except (av.InvalidDataError, av.EOFError) as error:
         raise DataError(f"{path} is truncated or damaged, or is not a video.") from error
     except (av.FFmpegError, OSError) as error:
         raise DataError(f"{path} cannot be read as video: {error.strerror}.") from error
+
+
+def _preference(stream: av.VideoStream) -> tuple[bool, int]:
+    codec = stream.codec_context
+    return bool(stream.disposition & Disposition.default), codec.width * codec.height
 
 
 class _Decoder:
@@ -142,11 +150,10 @@ class _Decoder:
             raise DataError(f"{path} has no video stream{', only audio' if container.streams.audio else ''}.")
         if not (streams := [item for item in streams if item.codec_context is not None]):
             raise DataError(f"{path} uses a video codec that cannot be decoded.")
-        self._stream = max(
-            streams, key=lambda item: (bool(item.disposition & Disposition.default), item.width * item.height)
-        )
-        check_frame_size(path, self._stream.width, self._stream.height)
-        self._stream.codec_context.thread_count = 1  # A threaded decode can hang when it is left early.
+        self._stream = max(streams, key=_preference)
+        codec = self._stream.codec_context
+        check_frame_size(path, codec.width, codec.height)
+        codec.thread_count = 1  # A threaded decode can hang when it is left early.
         self._format = container.format.name.partition(",")[0]
         self._tick = self._stream.time_base or 0
         self._origin = (container.start_time or 0) / av.time_base
