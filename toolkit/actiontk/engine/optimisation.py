@@ -20,6 +20,7 @@ from torch import nn
 
 from actiontk.config.literals import Config
 from actiontk.config.schedule import in_whole_steps, schedulers_of
+from actiontk.engine.weight_groups import WeightGroups
 from actiontk.errors import ConfigError, suggest
 from actiontk.plugins.options import parameters
 
@@ -44,7 +45,8 @@ class NonBlockingOptimWrapper(OptimWrapper):
 
 def optim_wrapper_config(stream: Config) -> Config:
     """Return ``optim_wrapper`` with the rate scaled if asked, and a fused optimiser where there is one."""
-    wrapper: Config = copy.deepcopy(stream["optim_wrapper"]) | {"type": NonBlockingOptimWrapper}
+    wrapper: Config = copy.deepcopy(stream["optim_wrapper"])
+    wrapper |= {"type": NonBlockingOptimWrapper, "constructor": wrapper.get("constructor", WeightGroups)}
     optimizer = wrapper["optimizer"]
     if optimizer["type"] in _FUSED and not optimizer.get("foreach"):
         optimizer.setdefault("fused", True)
