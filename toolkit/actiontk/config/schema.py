@@ -22,7 +22,6 @@ STREAM_KEYS: dict[str, Any] = {
         "paramwise_cfg": {
             **dict.fromkeys([f"{part}_decay_mult" for part in ("bias", "norm", "dwconv", "flat")], float),
             "bias_lr_mult": float,
-            "bypass_duplicate": bool,
             "custom_keys": dict[str, dict[str, float]],
         },
         "clip_grad": dict | None,

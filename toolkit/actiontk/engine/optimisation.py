@@ -46,7 +46,7 @@ class NonBlockingOptimWrapper(OptimWrapper):
 def optim_wrapper_config(stream: Config) -> Config:
     """Return ``optim_wrapper`` with the rate scaled if asked, and a fused optimiser where there is one."""
     wrapper: Config = copy.deepcopy(stream["optim_wrapper"])
-    wrapper |= {"type": NonBlockingOptimWrapper, "constructor": wrapper.get("constructor", WeightGroups)}
+    wrapper |= {"type": NonBlockingOptimWrapper, "constructor": WeightGroups}
     optimizer = wrapper["optimizer"]
     if optimizer["type"] in _FUSED and not optimizer.get("foreach"):
         optimizer.setdefault("fused", True)
