@@ -68,6 +68,8 @@ def test_a_new_plugin_is_installed_tested_listed_composed_trained_and_benchmarke
     cli("compose", "--dataset", "StickFigures", "--backbone", "MyGaitNet", "-o", "theirs.py")
     cli("compose", "--dataset", "MyGaitData", "--backbone", "MyGaitNet", "-o", "own.py")
     assert cli.json("train", "own.py", "--epochs", 8, "--device", "cpu")["result"]["top1"] > 0.9
+    cli("train", "my_gait_demo", "--epochs", 1, "--device", "cpu")
+    assert Path("work_dirs/my_gait_demo/scores.npz").exists()
     (measured,) = cli.json("benchmark", "own.py", "--device", "cpu", "--seconds", 0)
     assert measured["backbone"] == "MyGaitNet" and measured["loader_rate"] > 0
 

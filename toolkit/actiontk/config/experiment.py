@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from actiontk.config.literals import Config, plain
@@ -132,7 +133,7 @@ def read_experiment(config: ConfigLike) -> Experiment:
     path = locate(config)
     content = read_file(path)
     try:
-        return Experiment.from_config(path.stem, content)
+        return Experiment.from_config(Path(config).name.removesuffix(path.suffix), content)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from error
 
