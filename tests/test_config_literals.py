@@ -1,5 +1,6 @@
 """Configs as text, and values typed on the command line."""
 
+import ast
 import math
 import random
 from pathlib import Path
@@ -34,7 +35,8 @@ def test_written_configs_read_back_the_same_with_and_without_running_them():
         text, variables = to_source(config, docstring), {}
         exec(text.encode(), variables)
         assert repr(from_source(text)) == repr(config) == repr({key: variables[key] for key in config})
-        assert variables["__doc__"].split() == docstring.replace("\udc80", "?").split()
+        # From the syntax tree, since Python 3.13 changes the white space of __doc__.
+        assert ast.get_docstring(ast.parse(text), clean=False) == docstring.replace("\udc80", "?")
 
 
 def test_any_value_can_be_typed_as_python_writes_it():

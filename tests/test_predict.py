@@ -185,8 +185,7 @@ def test_inputs_that_do_not_suit_the_model(models):
 def test_the_timeline_of_joined_clips_finds_actions_and_boundaries(cli, run, joined, stream):
     options = ["--stream", stream, "--fps", 25] if stream else []
     (entry,) = cli.json("predict", run, joined[0].parent, "--timeline", "--window", 1, *options)
-    # A trained model may favour either action in the windows that hold two, by up to half a window.
-    assert_found([actiontk.Segment(**item) for item in entry["segments"]], 0.55)
+    assert_found([actiontk.Segment(**item) for item in entry["segments"]], 0.25 if stream == "video" else 0.4)
 
 
 def test_with_an_unbiased_model_the_boundaries_are_within_a_stride(unbiased, joined):
