@@ -30,7 +30,6 @@ _HEADERS = {
 _TITLE_ROWS = 50
 _SEPARATOR = re.compile(r"[\s,;|]+")
 _NUMBERS = re.compile(r"-?\d+(?:[\s,;|]+-?\d+)+")
-
 _PATH_AND_NUMBER = re.compile(r"\S+[/\\]\S+[\s,;|]+-?\d+")
 
 
@@ -55,9 +54,8 @@ def read_rows(path: Path, folder: Path, remarks: Remarks) -> Iterator[Row]:
 def _refuse_open_quote(place: str, cells: list[str], delimiter: str, folder: Path) -> tuple[str, list[str]]:
     """Tell a note of several lines from a cell that has swallowed the rows after it."""
     for line in (line for cell in cells for line in cell.splitlines()[1:]):
-        if any(
-            name and locate(folder, name) for name in (piece.strip(' "') for piece in line.split(delimiter))
-        ):
+        names = [piece.strip(' "') for piece in line.split(delimiter)]
+        if any(locate(folder, name) for name in names if name):
             raise DataError(f"{place}: a cell holds the row {line!r}. Is a quote left open before that row?")
     return place, cells
 

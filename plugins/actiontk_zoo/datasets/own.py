@@ -117,21 +117,23 @@ class OwnDataset(ActionDataset):
         return read_names(self.beside(self.classes)) if isinstance(self.classes, str) else self.classes
 
     def _grouped(self, entries: Sequence[Entry], remarks: Remarks) -> Iterator[Entry]:
-        """Find ``group`` in each clip's name, or else in the nearest folder above it."""
         for entry in entries:
             if not self.group or entry.group:
                 yield entry
-                continue
-            path = Path(os.path.relpath(entry.paths[0], self.root))
-            names = [path.stem, path.name, *reversed(path.parts[:-1])]
-            if match := next(
-                filter(None, map(self.group.search, (n for n in names if n != entry.label))), None
-            ):
+            elif match := self._find_group(self.group, entry):
                 yield replace(entry, group=match[match.lastindex or 0])
             else:
                 remarks.problems.append(
                     f"{entry.place}: dataset.group ({self.group.pattern}) is not in its name."
                 )
+
+    def _find_group(self, pattern: re.Pattern[str], entry: Entry) -> re.Match[str] | None:
+        """Search a clip's name, and then the folders above it from the nearest, except its class's."""
+        path = Path(os.path.relpath(entry.paths[0], self.root))
+        for name in [path.stem, path.name, *reversed(path.parts[:-1])]:
+            if name != entry.label and (match := pattern.search(name)):
+                return match
+        return None
 
     def _split_by_group(self, entries: Sequence[Entry]) -> list[Entry]:
         groups = [tidy(entry.group or "").casefold() for entry in entries]

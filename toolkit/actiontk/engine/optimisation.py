@@ -26,12 +26,7 @@ from actiontk.plugins.options import parameters
 
 _TRIAL_EPOCH_LENGTH = 100
 _FUSED = ("Adam", "AdamW")  # Fused SGD fails when a weight gets its first gradient after the first step.
-_TRIED_HOOKS = (
-    "EMAHook",
-    "EarlyStoppingHook",
-    "LoggerHook",
-    "PreciseBNHook",
-)  # Safe to build twice.
+_TRIED_HOOKS = ("EMAHook", "EarlyStoppingHook", "LoggerHook", "PreciseBNHook")  # Safe to build twice.
 _METRICS = ("accuracy/top1", "accuracy/mean_class")
 
 

@@ -123,12 +123,14 @@ def _score_streams(
     }
 
 
+def _fold(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
 def _relabelled(splits: Splits, classes: list[str]) -> Splits:
     """Return the test split with the model's class numbers, matched by name, or else by folded name."""
-    folded = {" ".join(name.casefold().split()): number for number, name in enumerate(classes)}
-    numbers = {
-        name: folded[key] for name in splits.classes if (key := " ".join(name.casefold().split())) in folded
-    }
+    folded = {_fold(name): number for number, name in enumerate(classes)}
+    numbers = {name: folded[_fold(name)] for name in splits.classes if _fold(name) in folded}
     numbers |= {name: number for number, name in enumerate(classes)}
     if unknown := sorted({splits.classes[record.label] for record in splits.test} - numbers.keys()):
         raise IncompatibleError(f"The data has classes that the model was not trained on: {some(unknown)}.")

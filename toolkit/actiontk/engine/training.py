@@ -123,7 +123,7 @@ def _prepare(
             check_validation(experiment, blueprint, splits[name])
             _check_scale(blueprint.config, launcher)
     check_fusable(splits)
-    saved = on_first(partial(_progress, experiment, run, splits)) if run else {}
+    saved = on_first(partial(_progress, experiment, run, splits, finished)) if run else {}
     blueprints = {name: own for name, own in blueprints.items() if name not in finished}
     feeds = open_feeds({name: (blueprint, splits[name]) for name, blueprint in blueprints.items()})
     _check_agreement(experiment, [digest(feed.records) for own in feeds.values() for feed in own.values()])
@@ -136,13 +136,13 @@ def _prepare(
 
 
 def _progress(
-    experiment: Experiment, run: WorkDir, splits: dict[str, Splits]
+    experiment: Experiment, run: WorkDir, splits: dict[str, Splits], finished: Sequence[str]
 ) -> dict[str, Checkpoint | None]:
     """Return the checkpoints to continue from, and refuse data that has changed since the run began."""
     saved = {name: last_checkpoint(run.stream(name), own) for name, own in splits.items()}
     for name in experiment.streams:
         check_scored_clips(run.stream(name), next(iter(splits.values())))
-    return {name: own for name, own in saved.items() if not run.stream(name).scores.exists()}
+    return {name: own for name, own in saved.items() if name not in finished}
 
 
 def _check_scale(config: Mapping[str, Any], launcher: Launcher) -> None:

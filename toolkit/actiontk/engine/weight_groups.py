@@ -14,14 +14,13 @@ class WeightGroups(DefaultOptimWrapperConstructor):
         """Give each weight that is trained a group of its own."""
         for name, weight in module.named_parameters():
             if weight.requires_grad:
-                factors = self._factors(name, module.get_submodule(name.rpartition(".")[0]), weight)
-                bases = {"lr": self.base_lr, "weight_decay": self.base_wd}
-                scaled = {
-                    key: base * factor
-                    for (key, base), factor in zip(bases.items(), factors, strict=True)
-                    if base is not None
-                }
-                params.append({"params": [weight], **scaled})
+                rate, decay = self._factors(name, module.get_submodule(name.rpartition(".")[0]), weight)
+                group: dict[str, Any] = {"params": [weight]}
+                if self.base_lr is not None:
+                    group["lr"] = self.base_lr * rate
+                if self.base_wd is not None:
+                    group["weight_decay"] = self.base_wd * decay
+                params.append(group)
 
     def _factors(self, name: str, owner: nn.Module, weight: nn.Parameter) -> tuple[float, float]:
         """Return the factors of the rate and the decay. The longest custom key in the name overrules all."""
