@@ -8,8 +8,7 @@ from click.testing import CliRunner
 
 import actiontk
 from actiontk.cli import main
-
-from .helpers import TINY
+from tests.support.helpers import TINY
 
 
 def pytest_collection_modifyitems(items):

@@ -18,9 +18,9 @@ import click
 import torch
 
 import actiontk
-from actiontk.benchmarking.subjects import experiment_for
-from actiontk.engine.blueprint import Blueprint
-from actiontk.engine.building import build_recognizer
+from actiontk.apis.benchmark.subjects import experiment_for
+from actiontk.config.stream_spec import StreamSpec
+from actiontk.models.build import build_recognizer
 
 TOLERANCE = 0.02  # Of the largest logit. Convolutions on a GPU use TF32.
 
@@ -38,12 +38,12 @@ def agreement(device: str, backbones: list[str]) -> dict[str, Any]:
     differences = {}
     for name in backbones:
         (config,) = experiment_for(name, {}).streams.values()
-        spec = Blueprint(config).rehearse()
-        model = build_recognizer(config["model"], spec, 60).eval()
+        input_spec = StreamSpec(config).dry_run()
+        model = build_recognizer(config["model"], input_spec, 60).eval()
         for weight in model.parameters():
             if weight.ndim <= 1:  # Residual branches start switched off.
                 weight.uniform_(0.1, 0.5)
-        clips = spec.blank_batch(2)
+        clips = input_spec.blank_batch(2)
         expected = model(clips.normal_() if clips.is_floating_point() else clips.random_())
         found = model.to(device)(clips.to(device)).cpu()
         differences[name] = float((found - expected).abs().max() / expected.abs().max())

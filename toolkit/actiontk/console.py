@@ -1,22 +1,42 @@
-"""Messages and progress bars, all on standard error."""
+"""Messages, which go through ``logging``, and progress bars."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_muted = False
+logger = logging.getLogger("actiontk")
+
+
+class _StandardErrorHandler(logging.Handler):
+    """Prints to whatever ``sys.stderr`` is at the time, since progress bars replace it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def show_messages(always: bool = False) -> Iterator[None]:
+    """Print messages on standard error, unless the program has set up logging of its own."""
+    if logger.handlers or (logger.hasHandlers() and not always):
+        yield
+        return
+    handler = _StandardErrorHandler()
+    level, propagate = logger.level, logger.propagate
+    logger.addHandler(handler)
+    logger.setLevel(level or logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate
 
 
 def mute() -> None:
-    """Silence this process, since another of the same job speaks for it."""
-    global _muted
-    _muted = True
-
-
-def say(message: str) -> None:
-    """Tell the user something that is not a result."""
-    if not _muted:
-        print(message, file=sys.stderr, flush=True)
+    """Silence this process, because the first process of its job prints the same messages."""
+    logger.disabled = True
 
 
 def size(count: float) -> str:
@@ -36,7 +56,7 @@ def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[str], 
 
     Yields a function that advances the bar by one step and sets the text beside it.
     """
-    if _muted or not sys.stderr.isatty():
+    if not logger.isEnabledFor(logging.INFO) or not sys.stderr.isatty():
         yield lambda detail: None
         return
 

@@ -18,15 +18,16 @@ from torch.nn import functional
 
 from actiontk.config.literals import Config
 from actiontk.data.clips import Clip
+from actiontk.data.input_spec import InputSpec
 from actiontk.data.pipeline import Pipeline, Transform
 from actiontk.data.sources import Source
-from actiontk.data.workers import Loader
-from actiontk.engine.building import InputSpec, dry_run
-from actiontk.engine.checkpoint import Checkpoint, ModelCard, save_checkpoint
 from actiontk.evaluation.fusion import fuse_scores
 from actiontk.evaluation.scores import Scores
+from actiontk.loading.workers import Loader
+from actiontk.models.build import dry_run
 from actiontk.models.recognizer import Precision, Recognizer
-from actiontk.registries import DATASETS, FUSIONS, TRANSFORMS
+from actiontk.plugins.registries import DATASETS, FUSIONS, TRANSFORMS
+from actiontk.runs.checkpoint import Checkpoint, ModelMeta, save_checkpoint
 
 __all__ = ["check_dataset", "check_fusion", "check_model", "check_transform"]
 
@@ -38,15 +39,15 @@ _CLIPS_READ = 3  # From each split.
 def check_model(backbone: Component, head: Component, clip: Clip) -> None:
     """Check a backbone with a head, on batches of random clips in the shape of ``clip``."""
     model = {"backbone": _config(backbone), "cls_head": _config(head)}
-    card = ModelCard(clip.kind, {"model": model, "test_pipeline": []}, _CLASSES, InputSpec.of(clip))
+    meta = ModelMeta(clip.kind, {"model": model, "test_pipeline": []}, _CLASSES, InputSpec.of(clip))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        batch = card.input.blank_batch(len(_CLASSES))
+        batch = meta.input.blank_batch(len(_CLASSES))
         batch = batch.normal_() if batch.is_floating_point() else batch.random_(0, 128)
-        recognizer = card.build()
-        _check_shapes(recognizer, card, batch)
+        recognizer = meta.build()
+        _check_shapes(recognizer, meta, batch)
         _check_gradients(recognizer, batch)
-        _check_inference(recognizer, card, batch)
+        _check_inference(recognizer, meta, batch)
 
 
 def check_transform(transform: Component, clip: Clip) -> None:
@@ -151,9 +152,9 @@ def check_fusion(fusion: Component, streams: tuple[str, ...] = ("first", "second
     )
 
 
-def _check_shapes(recognizer: Recognizer, card: ModelCard, batch: torch.Tensor) -> None:
+def _check_shapes(recognizer: Recognizer, meta: ModelMeta, batch: torch.Tensor) -> None:
     declared = [
-        (len(batch), shape.channels, *shape.size) for shape in dry_run(card.config["model"], card.input, 2)
+        (len(batch), shape.channels, *shape.size) for shape in dry_run(meta.config["model"], meta.input, 2)
     ]
     backbone = recognizer.backbone.eval()
     with torch.no_grad():
@@ -179,7 +180,7 @@ def _check_gradients(recognizer: Recognizer, batch: torch.Tensor) -> None:
 
 
 @torch.no_grad()
-def _check_inference(recognizer: Recognizer, card: ModelCard, batch: torch.Tensor) -> None:
+def _check_inference(recognizer: Recognizer, meta: ModelMeta, batch: torch.Tensor) -> None:
     logits = recognizer.eval()(batch)
 
     def same(found: torch.Tensor, expected: torch.Tensor) -> bool:
@@ -192,7 +193,7 @@ def _check_inference(recognizer: Recognizer, card: ModelCard, batch: torch.Tenso
     _require(same(hinted, recognizer(batch)), "Its hints change its result.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.pth")
-        save_checkpoint({"meta": card.to_meta(), "state_dict": recognizer.state_dict()}, path)
+        save_checkpoint({"meta": meta.to_plain(), "state_dict": recognizer.state_dict()}, path)
         restored = Checkpoint.load(path).build().eval()
     _require(
         same(restored(batch), recognizer(batch)),

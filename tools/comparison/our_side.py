@@ -13,20 +13,21 @@ from mmcv.cnn import NonLocal2d
 from mmengine.optim import build_optim_wrapper
 
 import actiontk
-from actiontk.benchmarking import meters
+from actiontk.apis.benchmark import meters
+from actiontk.apis.stream_data import list_splits, open_split_data
 from actiontk.config.experiment import load_experiment
+from actiontk.config.stream_spec import StreamSpec
 from actiontk.data.dataset import Splits
-from actiontk.data.loading import Batch
-from actiontk.engine.blueprint import Blueprint
-from actiontk.engine.building import build_recognizer
-from actiontk.engine.checkpoint import Checkpoint
-from actiontk.engine.device import precision_on, select_device
-from actiontk.engine.feeding import Feed, list_splits, open_feeds
-from actiontk.engine.optimisation import optim_wrapper_config
+from actiontk.engine.optim import optim_wrapper_config
+from actiontk.loading.dataloader import Batch
+from actiontk.loading.split_data import SplitData
+from actiontk.models.build import build_recognizer
+from actiontk.models.device import precision_on, select_device
+from actiontk.runs.checkpoint import Checkpoint
 from actiontk_zoo.backbones.densenet3d import DenseNet3D
-from actiontk_zoo.datasets.ntu_skeleton import NTUSkeletonFile
 from actiontk_zoo.layers.non_local import NonLocal
 from actiontk_zoo.layouts import NTU25
+from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile
 from comparison.baselines import parse_line_by_line, plain_densenet
 from comparison.serving import Work, finished, listing, serve, skeleton_batches, video_batch
 
@@ -44,29 +45,29 @@ def config_of(model: str, data: str = "", batch: int = 1, workers: int = 0) -> d
     }
 
 
-def blueprint_of(config: dict[str, Any]) -> Blueprint:
+def blueprint_of(config: dict[str, Any]) -> StreamSpec:
     """Return the parts of a single-stream config."""
     (stream,) = load_experiment(config, {}).streams.values()
-    return Blueprint(stream)
+    return StreamSpec(stream)
 
 
-def feed_of(config: dict[str, Any]) -> Feed:
+def split_data_of(config: dict[str, Any]) -> SplitData:
     """List and cache the training clips."""
-    blueprint = blueprint_of(config)
-    splits = list_splits({"": blueprint})[""]
-    return open_feeds({"": (blueprint, Splits(splits.classes, train=splits.train))})[""]["train"]
+    spec = blueprint_of(config)
+    splits = list_splits({"": spec})[""]
+    return open_split_data({"": (spec, Splits(splits.classes, train=splits.train))})[""]["train"]
 
 
 def step(model: str, batch: int, train: bool, device: str, precision: str = "") -> Work:
     """Run a training step or a test step on each batch."""
-    target, blueprint = select_device(device), blueprint_of(config_of(model))
-    spec = blueprint.rehearse()
-    built = build_recognizer(blueprint.config["model"], spec, 60).to(target).train(train)
+    target, spec = select_device(device), blueprint_of(config_of(model))
+    input_spec = spec.dry_run()
+    built = build_recognizer(spec.config["model"], input_spec, 60).to(target).train(train)
     built.precision = precision_on(target, precision or PEER_PRECISION[device], built.backbone)
-    optimiser = build_optim_wrapper(built, optim_wrapper_config(blueprint.config))
+    optimiser = build_optim_wrapper(built, optim_wrapper_config(spec.config))
     inputs = [video_batch(batch)] if "SlowFast" in model else skeleton_batches(batch)
     labels = torch.zeros(batch, dtype=torch.long)
-    flops = meters.flops(blueprint.config["model"], spec, 60) * (3 if train else 1)
+    flops = meters.flops(spec.config["model"], input_spec, 60) * (3 if train else 1)
     filled = sum(len(x) if x.dtype == torch.uint8 else int(x.flatten(2).any(2).sum()) / 2 for x in inputs)
 
     def work() -> dict[str, float]:
@@ -88,7 +89,7 @@ def epoch(model: str, data: str, batch: int, workers: int, device: str, first: b
         with tempfile.TemporaryDirectory(dir=data) as scratch:
             os.environ["ACTIONTK_CACHE"] = f"{scratch if first else data}/.cache"
             start = time.perf_counter()
-            feed_of(config)
+            split_data_of(config)
             filling = time.perf_counter() - start
             actiontk.train(config, work_dir=f"{scratch}/run", epochs=1 if first else 2, device=device)
             (history,) = Path(scratch).glob("run/*/history.json")
@@ -101,7 +102,7 @@ def loader(model: str, data: str, batch: int, workers: int) -> Work:
     """Load every training batch from a warm cache."""
     os.environ["ACTIONTK_CACHE"] = f"{data}/.cache"
     config = config_of(model, data, batch, workers)
-    built = feed_of(config).loader(config["train_dataloader"], select_device("cpu"), seed=0)
+    built = split_data_of(config).loader(config["train_dataloader"], select_device("cpu"), seed=0)
     return lambda: [data.inputs.shape for data in built]
 
 
@@ -169,7 +170,7 @@ def agreement(model: str, data: str, checkpoint: str) -> Work:
         )
         clips = torch.from_numpy(reference["clip"])
         if model != "SlowFast":
-            pipeline = Blueprint(imported.card.config).test_pipeline
+            pipeline = StreamSpec(imported.meta.config).test_pipeline
             skeleton = actiontk.Skeleton(reference["clip"].swapaxes(0, 1), NTU25)
             clips = torch.from_numpy(pipeline.finish(pipeline.prepared(skeleton), None))[:1]
         with torch.no_grad():

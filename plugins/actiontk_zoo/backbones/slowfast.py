@@ -7,11 +7,11 @@ from torch import nn
 
 from actiontk import Backbone, Clip, Video
 from actiontk_zoo.checks import at_least, fraction
-from actiontk_zoo.foreign.weights import convert_slowfast
 from actiontk_zoo.layers.dilated_sampling import DilatedSampling
 from actiontk_zoo.layers.imagenet import load_imagenet
 from actiontk_zoo.layers.resnet import ResNet
 from actiontk_zoo.layers.video import VideoConv
+from actiontk_zoo.mmaction.weights import convert_slowfast
 
 # The frames that a convolution spans, in the stem and in each stage.
 SLOW_SPANS = (1, 1, 1, 3, 3)

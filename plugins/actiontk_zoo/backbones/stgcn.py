@@ -8,9 +8,9 @@ from torch import nn
 
 from actiontk import Layout
 from actiontk_zoo.backbones.skeleton import SkeletonBackbone
-from actiontk_zoo.foreign.weights import convert_stgcn
 from actiontk_zoo.layers.graph import GraphConv
 from actiontk_zoo.layers.temporal import temporal_conv_norm
+from actiontk_zoo.mmaction.weights import convert_stgcn
 
 
 class STGCN(SkeletonBackbone):

@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from actiontk import ActionDataset, DataError, Layout, Record, Skeleton, Splits, Video, some
-from actiontk_zoo.datasets.clip_files import visible
+from actiontk_zoo.readers.clip_files import visible
 
 VIDEO_SUFFIX = r"\.(?:avi|mp4|mkv|mov|webm)"
 _BLANK_FRAMES = 4

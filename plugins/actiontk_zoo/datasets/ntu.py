@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from actiontk import Clip, Layout, Record, Source, Splits, VideoFile
-from actiontk_zoo.datasets.clip_files import open_clip
 from actiontk_zoo.datasets.common import (
     VIDEO_SUFFIX,
     DownloadedDataset,
@@ -17,10 +16,11 @@ from actiontk_zoo.datasets.common import (
     divide,
     read_lines,
 )
-from actiontk_zoo.datasets.ntu_skeleton import NTUSkeletonFile, has_body
 from actiontk_zoo.datasets.people_crop import PeopleCrop
-from actiontk_zoo.datasets.poses import PEOPLE
 from actiontk_zoo.layouts import NTU25
+from actiontk_zoo.readers.clip_files import open_clip
+from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile, has_body
+from actiontk_zoo.readers.poses import PEOPLE
 
 CLASSES = re.split(
     r",\s+",

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from actiontk import Clip, DataError, Layout, Record, Source, Splits
-from actiontk_zoo.datasets.clip_files import open_clip
 from actiontk_zoo.datasets.common import DownloadedDataset, blank_skeleton, divide
-from actiontk_zoo.datasets.pose_json import PoseJson
 from actiontk_zoo.layouts import KINECT20
+from actiontk_zoo.readers.clip_files import open_clip
+from actiontk_zoo.readers.pose_json import PoseJson
 
 CLASSES = {
     "a01": "pick up one-handed",

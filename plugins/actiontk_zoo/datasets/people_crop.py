@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from actiontk import Clip, DataError, FileSource, Video, VideoFile
-from actiontk_zoo.datasets.ntu_skeleton import NTUSkeletonFile
+from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile
 
 _MARGIN = 0.15  # On each side, as a share of the people's extent. Joints lie well inside a body.
 _SMALLEST = 0.25  # Of the frame's short side.

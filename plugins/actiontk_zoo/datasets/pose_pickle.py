@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from actiontk import DataError, some, suggest
-from actiontk_zoo.datasets.entries import Entry, Remarks
-from actiontk_zoo.datasets.own import OwnDataset
-from actiontk_zoo.datasets.plain_pickle import load_plain
-from actiontk_zoo.datasets.poses import PoseFile, Recording
-from actiontk_zoo.datasets.tracks import Track
+from actiontk_zoo.datasets.custom.base import OwnDataset
+from actiontk_zoo.datasets.custom.entries import Entry, Remarks
 from actiontk_zoo.layouts import NTU25
+from actiontk_zoo.readers.plain_pickle import load_plain
+from actiontk_zoo.readers.poses import PoseFile, Recording
+from actiontk_zoo.readers.tracks import Track
 
 _SPLIT = re.compile(r"(.*?)[_-]?(train|val|test)(?:ing|idation|id)?[_-]?(.*)", re.IGNORECASE)
 _NTU_NAME = re.compile(r"S\d{3}C\d{3}(P\d{3})R\d{3}A\d{3}")

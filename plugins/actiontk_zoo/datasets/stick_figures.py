@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from actiontk import ActionDataset, Clip, Frame, Layout, Record, Skeleton, Source, Splits, Video
 from actiontk_zoo.checks import at_least
-from actiontk_zoo.datasets.clip_files import open_clip
+from actiontk_zoo.readers.clip_files import open_clip
 
 LAYOUT = Layout.from_chains(
     "stick13",

@@ -13,10 +13,10 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
 from actiontk import Clip, DataError, FileSource, Layout, Record, Source, Splits, Video, VideoFile
-from actiontk_zoo.datasets.clip_files import clip_name, open_clip
 from actiontk_zoo.datasets.common import VIDEO_SUFFIX, DownloadedDataset, blank_skeleton, blank_video, divide
-from actiontk_zoo.datasets.poses import PoseFile, Recording
 from actiontk_zoo.layouts import UTD20
+from actiontk_zoo.readers.clip_files import clip_name, open_clip
+from actiontk_zoo.readers.poses import PoseFile, Recording
 
 CLASSES = re.split(
     r",\s+",

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 import actiontk
-from actiontk.console import say
+from actiontk.console import logger
 from actiontk.errors import ActionTKError, some
 from actiontk.plugins.discovery import OWN_DISTRIBUTION, Entry, discover
 
@@ -82,7 +82,7 @@ def _library(module: str, distribution: str) -> Finding:
 def _device() -> Finding:
     import torch
 
-    from actiontk.data.workers import usable_cores
+    from actiontk.loading.workers import usable_cores
 
     if not torch.cuda.is_available():
         detail = f"CPU, {usable_cores()} cores"
@@ -99,8 +99,8 @@ def _device() -> Finding:
     names = []
     for index in range(torch.cuda.device_count()):
         torch.ones(2, device=f"cuda:{index}").sum().item()  # Fails if torch has no kernels for this GPU.
-        card = torch.cuda.get_device_properties(index)
-        names.append(f"{card.name} ({card.total_memory / 2**30:.0f} GiB)")
+        meta = torch.cuda.get_device_properties(index)
+        names.append(f"{meta.name} ({meta.total_memory / 2**30:.0f} GiB)")
     return Finding("device", "ok", f"CUDA {torch.version.cuda}: {', '.join(names)}")
 
 
@@ -125,7 +125,7 @@ def _video() -> Finding:
 
 
 def _cache() -> Finding:
-    from actiontk.data.cache_folder import cache_folder
+    from actiontk.loading.cache_folder import cache_folder
 
     if (folder := cache_folder()) is None:
         return Finding("cache", "ok", "off")
@@ -149,7 +149,7 @@ def _plugins() -> Iterator[Finding]:
     for problem in catalogue.problems:
         yield Finding("plugins", "problem", problem, "Reinstall that package, or delete that folder.")
     for distribution in sorted({entry.distribution for entry in catalogue.entries}):
-        say(f"Loading {distribution}...")  # If a plugin crashes the interpreter, this line names it.
+        logger.info(f"Loading {distribution}...")  # If a plugin crashes the interpreter, this line names it.
         entries = [entry for entry in catalogue.entries if entry.distribution == distribution]
         name = f"plugin {distribution}"
         faults = [Finding(name, "problem", *fault) for fault in map(_fault, entries) if fault]
@@ -165,8 +165,8 @@ def _plugins() -> Iterator[Finding]:
 
 def _fault(entry: Entry) -> tuple[str, str] | None:
     """Load a component. If that fails, return the cause and the cure."""
-    from actiontk import registries
     from actiontk.config.experiment import read_experiment
+    from actiontk.plugins import registries
 
     try:
         if entry.kind == "config":

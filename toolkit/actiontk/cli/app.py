@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 import actiontk
+from actiontk.console import show_messages
 from actiontk.errors import ActionTKError
 
 _OVERRIDES = "--cfg-options"
@@ -50,7 +51,7 @@ class Command(click.Command):
         shared = ctx.find_root().params
         as_json, debug = ctx.params.pop("as_json"), ctx.params.pop("debug") or shared.get("debug")
         try:
-            with _printing_to_stderr():
+            with _printing_to_stderr(), show_messages(always=True):
                 _import_all(shared.get("modules", ()))
                 output: Output = super().invoke(ctx)
         except ActionTKError as error:

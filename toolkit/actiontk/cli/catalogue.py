@@ -7,7 +7,7 @@ import click
 
 from actiontk.cli.app import Output, main
 from actiontk.cli.tables import table
-from actiontk.console import say
+from actiontk.console import logger
 from actiontk.errors import PluginError, suggest
 from actiontk.plugins import describe
 from actiontk.plugins.discovery import KINDS, OWN_DISTRIBUTION, Entry, discover, source_file
@@ -21,7 +21,7 @@ def list_(what: str | None) -> Output:
     """List what is installed, and by whom."""
     catalogue = discover()
     for problem in catalogue.problems:
-        say(problem)
+        logger.info(problem)
     if what == "plugins":
         rows = _distributions()
     else:

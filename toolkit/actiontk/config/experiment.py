@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from actiontk.config.config_file import read_dict, read_file, shared_keys
 from actiontk.config.literals import Config, plain
-from actiontk.config.locating import locate
-from actiontk.config.merging import merge
+from actiontk.config.locate import locate
+from actiontk.config.merge import merge
 from actiontk.config.overrides import override
-from actiontk.config.reading import read_dict, read_file, shared_keys
 from actiontk.config.schema import (
     CONFIG_KEYS,
     DEFAULTS,
@@ -23,7 +23,7 @@ from actiontk.config.schema import (
 )
 from actiontk.errors import ConfigError, PluginError, suggest
 from actiontk.files import PathLike
-from actiontk.registries import BACKBONES
+from actiontk.plugins.registries import BACKBONES
 
 ConfigLike = PathLike | Mapping[str, Any]
 _UNNAMED = ""  # The stream of a single-stream config, until its backbone says which kind of clip it reads.

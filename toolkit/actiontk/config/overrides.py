@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from actiontk.config.literals import Config, plain
-from actiontk.config.merging import merge
+from actiontk.config.merge import merge
 from actiontk.config.schedule import stretch
 from actiontk.errors import ConfigError, suggest
 

@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from typing_extensions import Self
 
-from actiontk.data.frames import Frame, Frames, JpegFrames, MappedFrames
 from actiontk.data.layouts import Layout
+from actiontk.data.video.frames import Frame, Frames, JpegFrames, MappedFrames
 
 Indices = NDArray[np.intp]
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from actiontk.data.clips import Clip
 from actiontk.data.layouts import Layout
-from actiontk.data.sources import VIDEO_SUFFIXES, Source, VideoFile
+from actiontk.data.sources import Source
 from actiontk.data.splitting import held_groups
+from actiontk.data.video.sources import VIDEO_SUFFIXES, VideoFile
 from actiontk.errors import ConfigError, DataError, some
 
 _PROBLEMS_SHOWN = 50

@@ -11,8 +11,8 @@ from mmengine.dist import all_reduce
 from mmengine.hooks import Hook, RuntimeInfoHook
 from mmengine.runner import Runner
 
-from actiontk.console import duration, progress, say
-from actiontk.engine.faults import DivergedError
+from actiontk.console import duration, logger, progress
+from actiontk.faults import DivergedError
 
 _KEPT_SCALARS = 10_000
 
@@ -50,7 +50,7 @@ class LossHook(RuntimeInfoHook):
             for loss in losses.tolist():
                 if not math.isfinite(loss):
                     raise DivergedError(
-                        f"the loss of {runner.card.stream} is {loss} in epoch {runner.epoch + 1}"
+                        f"the loss of {runner.meta.stream} is {loss} in epoch {runner.epoch + 1}"
                     )
                 runner.message_hub.update_scalar("train/loss", loss)
             self._pending.clear()
@@ -86,14 +86,14 @@ class ProgressHook(Hook):
         loss = runner.message_hub.get_scalar("train/loss").mean(len(runner.train_dataloader))
         began, first = self._start
         left = (time.monotonic() - began) / (runner.iter - first) * (runner.max_iters - runner.iter)
-        say(
+        logger.info(
             f"{self._title}  {self._status(runner.epoch + 1, runner)}  loss {loss:.3f}  {duration(left)} left"
         )
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
         """Print the validation accuracy."""
         top1 = metrics["accuracy/top1"]
-        say(f"{self._title}  {self._status(runner.epoch, runner)}  validation top-1 {top1:.1%}")
+        logger.info(f"{self._title}  {self._status(runner.epoch, runner)}  validation top-1 {top1:.1%}")
 
     def before_test(self, runner: Runner) -> None:
         """Open the bar."""

@@ -9,14 +9,14 @@ import torch
 from mmengine.dist import broadcast
 from mmengine.runner import EpochBasedTrainLoop, set_random_seed
 
-from actiontk.console import say
-from actiontk.data.loading import Batch
-from actiontk.engine.checkpoint import Checkpoint, save_checkpoint
-from actiontk.engine.faults import DivergedError
-from actiontk.engine.ranks import on_first, rank, ranks
-from actiontk.engine.workdir import StreamDir
-from actiontk.engine.wrapping import wrap_for_training
+from actiontk.console import logger
+from actiontk.engine.dist import rank, run_on_rank0, world_size
+from actiontk.engine.model_wrapper import wrap_for_training
+from actiontk.faults import DivergedError
 from actiontk.files import write_text
+from actiontk.loading.dataloader import Batch
+from actiontk.runs.checkpoint import Checkpoint, save_checkpoint
+from actiontk.runs.work_dir import StreamDir
 
 
 class ResumableLoop(EpochBasedTrainLoop):
@@ -31,7 +31,7 @@ class ResumableLoop(EpochBasedTrainLoop):
     ) -> None:
         super().__init__(**options)
         self._folder, self._resumed, self._data = folder, resumed, data
-        self._saving = self.runner.card.config["default_hooks"]["checkpoint"]
+        self._saving = self.runner.meta.config["default_hooks"]["checkpoint"]
         self._best = -1.0
         self._history: list[dict[str, float]] = []
 
@@ -40,8 +40,8 @@ class ResumableLoop(EpochBasedTrainLoop):
         model: torch.nn.Module = self.runner.model
         if self._resumed:
             self._restore(self._resumed)
-            on_first(self._tidy)
-        self._wrapped = wrap_for_training(model, self.runner.card.config)
+            run_on_rank0(self._tidy)
+        self._wrapped = wrap_for_training(model, self.runner.meta.config)
         self.runner.call_hook("before_train")
         while not self._finished:
             self.run_epoch()
@@ -51,8 +51,8 @@ class ResumableLoop(EpochBasedTrainLoop):
             if self.stop_training and self.epoch < self.max_epochs:
                 self.runner.call_hook("after_early_stop")
             if self.epoch % self._saving["interval"] == 0 or self._finished:
-                on_first(self._save_epoch)
-            on_first(self._tidy)
+                run_on_rank0(self._save_epoch)
+            run_on_rank0(self._tidy)
         self.runner.call_hook("after_train")
         return model
 
@@ -88,14 +88,14 @@ class ResumableLoop(EpochBasedTrainLoop):
         return bool(self.epoch >= self.max_epochs or self.stop_training)
 
     def _validate(self) -> None:
-        if ranks() > 1:  # All use the batch statistics that will be saved.
+        if world_size() > 1:  # All use the batch statistics that will be saved.
             for buffer in self.runner.model.buffers():
                 broadcast(buffer)
         metrics = self.runner.val_loop.run()
         self._history[-1]["val_top1"] = float(metrics["accuracy/top1"])
         if (name := self._saving.get("save_best")) and (score := metrics[f"accuracy/{name}"]) >= self._best:
             self._best = float(score)
-            on_first(lambda: save_checkpoint(self._snapshot(), self._folder.best))
+            run_on_rank0(lambda: save_checkpoint(self._snapshot(), self._folder.best))
 
     def _save_epoch(self) -> None:
         schedulers = [
@@ -113,15 +113,15 @@ class ResumableLoop(EpochBasedTrainLoop):
     def _snapshot(self) -> dict[str, Any]:
         weights = {name: value.cpu() for name, value in self.runner.model.state_dict().items()}
         if not all(value.isfinite().all() for value in weights.values()):
-            raise DivergedError(f"some weights of {self.runner.card.stream} are not finite")
+            raise DivergedError(f"some weights of {self.runner.meta.stream} are not finite")
         progress = {"epoch": self.epoch, "iter": self.iter, "finished": self._finished, "best": self._best}
         progress |= {"history": self._history, **self._data}
-        content = {"meta": self.runner.card.to_meta() | progress, "state_dict": weights}
+        content = {"meta": self.runner.meta.to_plain() | progress, "state_dict": weights}
         self.runner.call_hook("before_save_checkpoint", checkpoint=content)
         return content
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        meta, content = checkpoint.meta, checkpoint.content
+        info, content = checkpoint.info, checkpoint.content
         self.runner.call_hook("after_load_checkpoint", checkpoint=content)
         checkpoint.load_into(self.runner.model)
         self.runner.optim_wrapper.load_state_dict(content["optimizer"])
@@ -129,6 +129,6 @@ class ResumableLoop(EpochBasedTrainLoop):
             self.runner.param_schedulers or [], content["param_schedulers"], strict=True
         ):
             scheduler.load_state_dict(state)
-        self._epoch, self._iter, self._best = meta["epoch"], meta["iter"], meta["best"]
-        self._history, self.stop_training = meta["history"], meta["finished"]
-        say(f"{self.runner.card.stream}  continuing after epoch {self.epoch}")
+        self._epoch, self._iter, self._best = info["epoch"], info["iter"], info["best"]
+        self._history, self.stop_training = info["history"], info["finished"]
+        logger.info(f"{self.runner.meta.stream}  continuing after epoch {self.epoch}")

@@ -18,12 +18,12 @@ from mmengine.logging import MMLogger
 from mmengine.runner import Runner
 
 from actiontk.config.schema import DEFAULTS
-from actiontk.engine.checkpoint import ModelCard
-from actiontk.engine.device import kernel_settings, precision_on
+from actiontk.engine.dist import rank, world_size
 from actiontk.engine.hooks import LossHook, ProgressHook
-from actiontk.engine.ranks import rank, ranks
 from actiontk.errors import ConfigError
+from actiontk.models.device import kernel_settings, precision_on
 from actiontk.models.recognizer import Recognizer
+from actiontk.runs.checkpoint import ModelMeta
 
 # Runners of one name, made in one second, would share a logger and a message hub.
 _serial = itertools.count()
@@ -37,11 +37,11 @@ class StreamRunner(Runner):
     """A runner on a chosen device that logs to its file. Use it in a ``with`` block."""
 
     def __init__(
-        self, card: ModelCard, model: Recognizer, folder: Path, device: torch.device, **phases: Any
+        self, meta: ModelMeta, model: Recognizer, folder: Path, device: torch.device, **phases: Any
     ) -> None:
-        self.card = card
+        self.meta = meta
         self.device = device
-        config = card.config
+        config = meta.config
         model.precision = precision_on(device, config["precision"], model.backbone)
         self._cleanup = ExitStack()
         self._cleanup.enter_context(kernel_settings(config))
@@ -59,16 +59,16 @@ class StreamRunner(Runner):
                 "sampler_seed": None,
                 "checkpoint": None,
             },
-            launcher="pytorch" if ranks() > 1 else "none",
+            launcher="pytorch" if world_size() > 1 else "none",
             # The config's start method goes to the loaders, and the program's own is left as it is.
             env_cfg=config.get("env_cfg", {})
             | {"mp_cfg": {"mp_start_method": multiprocessing.get_start_method()}},
             log_level=config.get("log_level", "INFO"),
             randomness=config["randomness"],
-            experiment_name=f"{card.stream}_{next(_serial)}",
+            experiment_name=f"{meta.stream}_{next(_serial)}",
             **phases,
         )
-        self.register_hook(progress := ProgressHook(card.stream))
+        self.register_hook(progress := ProgressHook(meta.stream))
         self._cleanup.callback(progress.close)
         for phase, loader in phases.items():
             if phase.endswith("_dataloader"):
@@ -103,7 +103,7 @@ class StreamRunner(Runner):
 
     def wrap_model(self, model_wrapper_cfg: Any, model: torch.nn.Module) -> torch.nn.Module:
         """Move the model to the chosen device. The loop distributes it."""
-        if self.card.config.get("sync_bn") and ranks() > 1:
+        if self.meta.config.get("sync_bn") and world_size() > 1:
             model = torch.nn.SyncBatchNorm.convert_sync_batchnorm(model)
         return model.to(self.device)
 
@@ -129,6 +129,6 @@ class StreamRunner(Runner):
 
     def _log_env(self, env_cfg: Any) -> None:
         self.logger.info(
-            f"device: {self.device}, processes: {ranks()}, threads: {torch.get_num_threads()},"
+            f"device: {self.device}, processes: {world_size()}, threads: {torch.get_num_threads()},"
             f" torch: {torch.__version__}"
         )

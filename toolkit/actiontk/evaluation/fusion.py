@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk.console import say
+from actiontk.console import logger
 from actiontk.errors import DataError, IncompatibleError, some
 from actiontk.evaluation.scores import Scores
 
@@ -124,5 +124,5 @@ def _common_ids(streams: Mapping[str, Scores], missing: Missing) -> list[str]:
                 f"{problem}\nPass --missing drop to fuse the {len(shared):,} shared clips,"
                 " or --missing partial to score each clip with the streams that have it."
             )
-        say(problem)
+        logger.info(problem)
     return sorted(shared if missing == "drop" else everything)

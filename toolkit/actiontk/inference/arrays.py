@@ -46,14 +46,14 @@ class Poses(Source):
                     return read(opened[1])
             except DataError as error:
                 raise DataError(str(error).replace(str(path), str(self))) from error
-        assert self.stream.card.input.layout
-        return Skeleton(self.values, self.stream.card.input.layout)
+        assert self.stream.meta.input.layout
+        return Skeleton(self.values, self.stream.meta.input.layout)
 
 
 def from_array(array: NDArray[Any], stream: Stream) -> Video | Poses:
     """Take an array, whose first axis is time, for the kind of clip that a stream reads."""
     found = f"not {array.dtype} of shape {array.shape}"
-    if (layout := stream.card.input.layout) is None:
+    if (layout := stream.meta.input.layout) is None:
         if array.dtype != np.uint8 or array.ndim != 4 or array.shape[-1] != 3 or not array.size:
             raise ValueError(f"video is uint8 frames x height x width x 3 (RGB), {found}")
         return Video(array)

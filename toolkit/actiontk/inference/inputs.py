@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from actiontk.data.clips import Video
-from actiontk.data.sources import IMAGE_SUFFIXES, VIDEO_SUFFIXES, FrameFolder, Source, VideoFile
+from actiontk.data.sources import Source
+from actiontk.data.video.sources import IMAGE_SUFFIXES, VIDEO_SUFFIXES, FrameFolder, VideoFile
 from actiontk.errors import DataError, some
 from actiontk.inference.stream import Stream
 
@@ -131,6 +132,6 @@ class Finder:
         if self._is_complete(clips):
             return Recording(paths, [clip.source for clip in clips])
         if missing := [kind for kind in self._streams if all(clip.kind != kind for clip in clips)]:
-            cure = f"Give that too, or pass --stream {self._streams[clips[0].kind].card.stream}."
+            cure = f"Give that too, or pass --stream {self._streams[clips[0].kind].meta.stream}."
             return Recording(paths, problem=f"{paths[0]} has no {missing[0]} of the same name. {cure}")
         return Recording(paths, problem=f"{some(paths)} have the same name, so they cannot be paired.")

@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.sources import Source
-from actiontk.engine.device import select_device
-from actiontk.engine.run import Run
 from actiontk.errors import ActionTKError, DataError, IncompatibleError
 from actiontk.evaluation.fusion import Fusion, Probabilities, fuse_scores
 from actiontk.evaluation.scores import Scores
@@ -21,7 +19,9 @@ from actiontk.files import PathLike
 from actiontk.inference.arrays import from_array
 from actiontk.inference.inputs import Finder
 from actiontk.inference.stream import Stream
-from actiontk.registries import FUSIONS
+from actiontk.models.device import select_device
+from actiontk.plugins.registries import FUSIONS
+from actiontk.runs.run import Run
 
 Input = PathLike | Source | Clip | ArrayLike
 
@@ -70,7 +70,7 @@ class Predictor:
     def __init__(self, run: Run, device: str | None = None) -> None:
         target = select_device(device)
         self.streams = {name: Stream(checkpoint, target) for name, checkpoint in run.checkpoints.items()}
-        self.classes = next(iter(self.streams.values())).card.classes
+        self.classes = next(iter(self.streams.values())).meta.classes
         self._fusion = _fitted_fusion(run)
         self._by_kind = _one_for_each_kind(self.streams)
         self.finder = Finder(self._by_kind)
@@ -107,7 +107,7 @@ class Predictor:
     def fuse(self, rows: Mapping[str, Probabilities]) -> Prediction:
         """Combine streams' probabilities. A stream that is left out follows the mean of the others."""
         aligned = {
-            name: rows[name][[stream.card.classes.index(label) for label in self.classes]]
+            name: rows[name][[stream.meta.classes.index(label) for label in self.classes]]
             for name, stream in self.streams.items()
             if name in rows
         }
@@ -145,7 +145,7 @@ def _fitted_fusion(run: Run) -> Fusion | None:
         return None
     fusion = FUSIONS.build(run.experiment.fusion)
     needed = run.validation_scores if fusion.needs_validation else {}
-    classes = next(iter(run.checkpoints.values())).card.classes
+    classes = next(iter(run.checkpoints.values())).meta.classes
     blank = Scores([""], np.zeros(1, np.int64), classes, np.full((1, len(classes)), 1 / len(classes)))
     blanks = dict.fromkeys(run.checkpoints, blank)
     fuse_scores(blanks, fusion, {name: Scores.load(path) for name, path in needed.items()})
@@ -156,8 +156,8 @@ def _one_for_each_kind(streams: Mapping[str, Stream]) -> dict[str, Stream]:
     """Streams of one kind, such as joints and bones, share an input. Depth and colour video cannot."""
     by_kind: dict[str, Stream] = {}
     for name, stream in streams.items():
-        other = by_kind.setdefault(stream.kind, stream).card
-        if other.config["dataset"] != stream.card.config["dataset"]:
+        other = by_kind.setdefault(stream.kind, stream).meta
+        if other.config["dataset"] != stream.meta.config["dataset"]:
             raise IncompatibleError(
                 f"The streams {other.stream!r} and {name!r} were trained on different {stream.kind} data,"
                 " so one input cannot serve both. Choose one with --stream."

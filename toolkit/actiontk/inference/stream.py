@@ -5,25 +5,26 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from actiontk.config.stream_spec import build_dataset
 from actiontk.data.clips import Clip
 from actiontk.data.dataset import ActionDataset
-from actiontk.data.loading import Batch
 from actiontk.data.pipeline import Pipeline
-from actiontk.data.sources import VIDEO_SUFFIXES, Source, VideoFile
-from actiontk.engine.blueprint import build_dataset
-from actiontk.engine.checkpoint import Checkpoint
-from actiontk.engine.device import precision_on
+from actiontk.data.sources import Source
+from actiontk.data.video.sources import VIDEO_SUFFIXES, VideoFile
 from actiontk.errors import ActionTKError
 from actiontk.evaluation.fusion import Probabilities
-from actiontk.registries import TRANSFORMS
+from actiontk.loading.dataloader import Batch
+from actiontk.models.device import precision_on
+from actiontk.plugins.registries import TRANSFORMS
+from actiontk.runs.checkpoint import Checkpoint
 
 
 class Stream:
     """A checkpoint's model with its test pipeline. A clip that does not suit them raises ``ValueError``."""
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
-        self.card = checkpoint.card
-        config = self.card.config
+        self.meta = checkpoint.meta
+        config = self.meta.config
         self.pipeline = Pipeline([TRANSFORMS.build(step) for step in config["test_pipeline"]])
         self.model = checkpoint.build().to(device).eval()
         self.model.precision = precision_on(device, config["precision"], self.model.backbone)
@@ -39,18 +40,18 @@ class Stream:
         """Recognise a file as the training data set does. Return its name and its source."""
         if self.dataset is None:
             return (path.stem, VideoFile(path)) if path.suffix.lower() in VIDEO_SUFFIXES else None
-        return self.dataset.open_file(path, self.card.input.layout)
+        return self.dataset.open_file(path, self.meta.input.layout)
 
     def probabilities(self, prepared: Clip) -> Probabilities:
         """Classify a clip that has been through the pipeline's fixed steps."""
-        if (layout := getattr(prepared, "layout", None)) != self.card.input.layout:
-            found, needed = (getattr(item, "name", None) for item in (layout, self.card.input.layout))
+        if (layout := getattr(prepared, "layout", None)) != self.meta.input.layout:
+            found, needed = (getattr(item, "name", None) for item in (layout, self.meta.input.layout))
             raise ValueError(f"the model reads the layout {needed!r}, not {found!r}")
         if len(prepared) == 0:
             raise ValueError("it has no frames")
         views = torch.from_numpy(np.ascontiguousarray(self.pipeline.finish(prepared, None)))
-        shape, trained = tuple(views.shape[1:]), self.card.input.shape
-        mismatch = f"it becomes {'x'.join(map(str, shape))}, and the model was built for {self.card.input}"
+        shape, trained = tuple(views.shape[1:]), self.meta.input.shape
+        mismatch = f"it becomes {'x'.join(map(str, shape))}, and the model was built for {self.meta.input}"
         if shape[-1] != trained[-1]:
             parts = "coordinates" if layout else "channels"
             raise ValueError(f"{mismatch}: it has other {parts} than the training clips")

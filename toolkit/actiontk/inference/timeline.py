@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.sources import Source
-from actiontk.data.video import FileFrames
+from actiontk.data.video.decoder import FileFrames
 from actiontk.errors import ConfigError, DataError, IncompatibleError
 from actiontk.evaluation.fusion import Probabilities
 from actiontk.inference.arrays import Poses

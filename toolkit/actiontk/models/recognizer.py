@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from actiontk.data.loading import Batch
-from actiontk.models.parts import Backbone, Head
+from actiontk.loading.dataloader import Batch
+from actiontk.models.base import Backbone, Head
 
 if TYPE_CHECKING:  # Importing it takes a second, and prediction has no use for it.
     from mmengine.optim import OptimWrapper

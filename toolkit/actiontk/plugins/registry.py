@@ -1,26 +1,37 @@
-"""An mmengine registry that loads one entry point when it is asked for."""
+"""A registry that loads one entry point when it is asked for."""
 
 import importlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, cast
-
-from mmengine.registry import Registry
 
 from actiontk.errors import ConfigError, PluginError
 from actiontk.plugins.discovery import Entry, discover
 from actiontk.plugins.options import check_options, parameters
 
 T = TypeVar("T")
+C = TypeVar("C", bound=type)
 
 
-class PluginRegistry(Registry, Generic[T]):
-    """The components of one kind: entry points, and classes given to ``register_module``."""
+class PluginRegistry(Generic[T]):
+    """The components of one kind: entry points, and classes given to ``register_module``.
 
-    def __init__(self, kind: str, base: type) -> None:
-        super().__init__(kind, scope="actiontk")
+    It is used like mmengine's, but needs neither mmengine nor torch, so that prediction can do without them.
+    ``base_name`` is the public name of the class that every component must subclass.
+    """
+
+    def __init__(self, kind: str, base_name: str) -> None:
         self.kind = kind
-        self.base = base
+        self.module_dict: dict[str, type] = {}
+        self._base_name = base_name
+
+    @property
+    def base(self) -> type:
+        """The class that every component must subclass."""
+        return cast(type, getattr(importlib.import_module("actiontk"), self._base_name))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names()
 
     def get(self, key: str) -> type[T] | None:
         """Return the class of that name, or None.
@@ -64,18 +75,38 @@ class PluginRegistry(Registry, Generic[T]):
         except ImportError as error:  # A dependency that only the constructor imports.
             raise self._failure(str(discover().find(self.kind, name) or repr(name)), error) from error
 
-    def _register_module(
-        self, module: type, module_name: str | list[str] | None = None, force: bool = False
-    ) -> None:
-        """Refuse another package's name, which would go on selecting that package's class."""
-        for name in [module_name] if isinstance(module_name, str) else module_name or [module.__name__]:
-            owners = [entry for entry in discover().of_kind(self.kind) if entry.name == name]
-            if owners and module.__module__.partition(".")[0] not in {entry.package for entry in owners}:
-                raise PluginError(
-                    f"There is already a {self.kind} {owners[0]}. Register yours under another name."
-                )
-            if not owners:  # Otherwise its entry point is its registration.
-                super()._register_module(module, name, force)
+    def register_module(
+        self, name: str | list[str] | None = None, force: bool = False, module: type | None = None
+    ) -> Callable[[C], C]:
+        """Register a class without an entry point: as a decorator, or by passing it as ``module``.
+
+        ``force`` replaces a class that was registered in this way before, as when a notebook cell runs again.
+        """
+
+        def register(cls: C) -> C:
+            names = [name] if isinstance(name, str) else name or [cls.__name__]
+            for each in names:
+                self._register(each, cls, force)
+            return cls
+
+        if module is not None:
+            register(module)
+        return register
+
+    def _register(self, name: str, cls: type, force: bool) -> None:
+        entries = [entry for entry in discover().of_kind(self.kind) if entry.name == name]
+        package = cls.__module__.partition(".")[0]
+        if any(entry.package == package for entry in entries):
+            return  # Its entry point is its registration.
+        if entries:
+            raise PluginError(
+                f"There is already a {self.kind} {entries[0]}. Register yours under another name."
+            )
+        if name in self.module_dict and not force:
+            raise PluginError(
+                f"The {self.kind} {name!r} is registered already. Pass force=True to replace it."
+            )
+        self.module_dict[name] = cls
 
     def _load(self, entry: Entry) -> type[T]:
         try:

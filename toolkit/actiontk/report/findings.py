@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from actiontk.engine.results import Result
 from actiontk.evaluation.metrics import Metrics
 from actiontk.evaluation.scores import Scores
+from actiontk.runs.result import Result
 
 
 class Verdict(NamedTuple):

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from actiontk.apis.stream_data import list_splits
 from actiontk.config.experiment import Experiment
-from actiontk.console import progress, say
+from actiontk.config.stream_spec import StreamSpec
+from actiontk.console import logger, progress
 from actiontk.data.clips import Clip, Indices, Skeleton, Video
 from actiontk.data.dataset import Splits
-from actiontk.data.frames import Frame
 from actiontk.data.opencv import cv2
 from actiontk.data.sources import Source
-from actiontk.engine.blueprint import Blueprint
-from actiontk.engine.feeding import list_splits
+from actiontk.data.video.frames import Frame
 from actiontk.errors import ActionTKError
 from actiontk.report.findings import Mistake
 from actiontk.report.privacy import mentions_folder
@@ -40,21 +40,21 @@ class Previews:
 def make_previews(experiment: Experiment, mistakes: Sequence[Mistake]) -> Previews:
     """Read the mistaken clips from the data set. What cannot be read is left out, with a message."""
     try:
-        blueprints = {name: Blueprint(config) for name, config in experiment.streams.items()}
-        splits = list_splits(blueprints)
+        specs = {name: StreamSpec(config) for name, config in experiment.streams.items()}
+        splits = list_splits(specs)
     except ActionTKError as error:
-        say(f"The report goes without clips. {error}")
+        logger.info(f"The report goes without clips. {error}")
         return Previews()
     sources: dict[tuple[str, str], Source] = {}
-    for name, blueprint in blueprints.items():
-        sources = _sources(splits[name], blueprint.kind, mistakes) | sources
+    for name, spec in specs.items():
+        sources = _sources(splits[name], spec.kind, mistakes) | sources
     clips: dict[str, dict[str, Preview]] = {}
     with progress("reading clips", len(sources)) as advance:
         for (clip, kind), source in sorted(sources.items()):
             try:
                 clips.setdefault(clip, {})[kind] = preview(source.read())
             except Exception as error:  # A plugin's reader may raise anything.
-                say(f"The report goes without the {kind} of {clip}. {error}")
+                logger.info(f"The report goes without the {kind} of {clip}. {error}")
             advance("")
     notes = dict.fromkeys(note for own in splits.values() for note in own.notes if not mentions_folder(note))
     return Previews(clips, list(notes))

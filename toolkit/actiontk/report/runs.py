@@ -8,10 +8,10 @@ from pathlib import Path
 
 from actiontk.config.experiment import Experiment
 from actiontk.config.literals import Config
-from actiontk.engine.results import Result
-from actiontk.engine.workdir import StreamDir, WorkDir
 from actiontk.errors import DataError
 from actiontk.evaluation.scores import Scores
+from actiontk.runs.result import Result
+from actiontk.runs.work_dir import StreamDir, WorkDir
 
 History = list[dict[str, float]]
 

@@ -1,0 +1,1 @@
+"""A user's own clips, in a folder or a list."""

@@ -1,0 +1,94 @@
+"""A picture of sample clips as the model sees them: a row of frames for each."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from actiontk.data.clips import Skeleton, Video
+from actiontk.data.opencv import cv2
+from actiontk.data.video.frames import Frame
+from actiontk.files import atomic_write
+from actiontk.loading.split_data import SplitData
+
+FRAMES, SIDE, CAPTION = 8, 128, 20  # Across the sheet; a frame's pixels; the height of a row's text.
+_ROWS = {"train": 10, "test": 2}  # For each stream, and each of another class.
+_PAPER = 245
+_INKS = [(20, 90, 200), (210, 90, 20), (30, 140, 70), (150, 50, 160)]
+
+
+def save_sheet(data: Mapping[str, Mapping[str, SplitData]], path: Path) -> bool:
+    """Write a PNG of each stream's training clips, augmented, and test clips. Tell whether there were any."""
+    rows = [
+        row
+        for stream, own in data.items()
+        for split in _ROWS
+        if split in own
+        for row in _rows(own[split], stream, split)
+    ]
+    if rows:
+        with atomic_write(path) as file:
+            file.write(cv2.imencode(".png", np.concatenate(rows)[..., ::-1])[1].tobytes())
+    return bool(rows)
+
+
+def _rows(split_data: SplitData, stream: str, split: str) -> Iterator[Frame]:
+    clips, rng = split_data.samples.clips, np.random.default_rng(0) if split == "train" else None
+    firsts = np.unique(split_data.samples.labels, return_index=True)[1]
+    for index in firsts[_spread(len(firsts), min(len(firsts), _ROWS[split]))].tolist():
+        prepared = clips[index]
+        clip = clips.pipeline.views(prepared, rng)[0]
+        clip = clip.take(_spread(len(clip), FRAMES))
+        if isinstance(clip, Video):
+            tiles = [_fitted(frame) for frame in clip.frames]
+        elif isinstance(clip, Skeleton):
+            tiles = _poses(clip, y_up=prepared.frame_shape[-1] == 3)
+        else:
+            return
+        caption = np.full((CAPTION, FRAMES * SIDE, 3), 255, np.uint8)
+        record = split_data.records[index]
+        text = f"{stream}, {split}: {split_data.samples.metainfo['classes'][record.label]} ({record.id})"
+        text = text.encode(errors="replace").decode()  # A file's name need not be valid UTF-8.
+        cv2.putText(
+            caption, text, (4, CAPTION - 5), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
+        )
+        yield np.concatenate([caption, np.concatenate(tiles, axis=1)])
+
+
+def _spread(length: int, count: int) -> np.ndarray:
+    return np.linspace(0, length - 1, count).round().astype(np.intp)
+
+
+def _blank() -> Frame:
+    return np.pad(
+        np.full((SIDE - 2, SIDE - 2, 3), _PAPER, np.uint8), [(1, 1), (1, 1), (0, 0)], constant_values=255
+    )
+
+
+def _fitted(frame: Frame) -> Frame:
+    """Scale a frame into a tile. A small one keeps its pixels, so that its size shows."""
+    scale = (SIDE - 2) / max(frame.shape[:2])
+    height, width = (max(1, int(side * scale)) for side in frame.shape[:2])
+    tile, top, left = _blank(), (SIDE - height) // 2, (SIDE - width) // 2
+    method = cv2.INTER_NEAREST if scale > 1 else cv2.INTER_AREA
+    tile[top : top + height, left : left + width] = cv2.resize(frame, (width, height), interpolation=method)
+    return tile
+
+
+def _poses(clip: Skeleton, y_up: bool) -> list[Frame]:
+    """Draw the first two channels from the front, at one scale for the whole clip."""
+    seen = np.asarray(clip.joints.any(-1))  # time x bodies x joints
+    points = clip.joints[..., :2] * (1, -1 if y_up else 1)
+    seen[..., clip.layout.centre] |= seen.any(-1)  # It may be at the origin.
+    if seen.any():
+        low, high = points[seen].min(0), points[seen].max(0)
+        points = ((points - (low + high) / 2) / ((high - low).max() or 1) * 0.9 + 0.5) * SIDE
+    tiles = [_blank() for _ in points]
+    for frame, body in np.argwhere(seen.any(-1)):
+        pose, ink = points[frame, body].round().astype(int).tolist(), _INKS[body % len(_INKS)]
+        for joint in np.flatnonzero(seen[frame, body]):
+            cv2.circle(tiles[frame], pose[joint], 2, ink, -1, cv2.LINE_AA)
+        for a, b in clip.layout.bones:
+            if seen[frame, body, [a, b]].all():
+                cv2.line(tiles[frame], pose[a], pose[b], ink, 1, cv2.LINE_AA)
+    return tiles

@@ -1,0 +1,34 @@
+"""``export`` and ``import``."""
+
+from typing import Any
+
+import click
+
+import actiontk
+from actiontk.cli.app import Output, cfg_options, main
+from actiontk.cli.train import data_root
+
+
+@main.command
+@click.argument("run")
+@click.option("-o", "--output", required=True, metavar="FILE", help="A new .onnx file.")
+@click.option("--stream", metavar="NAME", help="Export only this stream.")
+def export(run: str, output: str, stream: str | None) -> Output:
+    """Export RUN to ONNX, a file for each stream, checked against onnxruntime."""
+    files = {name: str(path) for name, path in actiontk.export(run, output, stream=stream).items()}
+    return Output(files, "\n".join(f"Saved {file}" for file in files.values()))
+
+
+@main.command("import")
+@click.argument("checkpoint")
+@click.option("-o", "--output", required=True, metavar="FILE", help="A new .pth file.")
+@click.option("--classes", metavar="FILE", help="The class names, one a line, in the model's order.")
+@data_root
+@cfg_options
+def import_(checkpoint: str, output: str, **options: Any) -> Output:
+    """Convert an MMAction2 or PYSKL CHECKPOINT, without running code from it.
+
+    The result works with test, predict, export and train --load-from.
+    """
+    path = actiontk.import_checkpoint(checkpoint, output, **options)
+    return Output({"checkpoint": str(path)}, f"Saved {path}")

@@ -1,1 +1,0 @@
-"""Checkpoints from other toolkits, and models for other runtimes."""

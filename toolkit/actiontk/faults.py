@@ -1,0 +1,84 @@
+"""Name the faults that come from the machine, and say how to go on after one."""
+
+import logging
+import re
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+
+from actiontk.console import logger
+from actiontk.errors import ActionTKError, ConfigError, DataError, LostContactError, RunError
+
+_NO_MEMORY = re.compile("DefaultCPUAllocator|CUDA error: out of memory|_STATUS_ALLOC_FAILED")
+
+
+class _OutOfMemoryError(RunError):
+    """Repeating the command would not cure it."""
+
+
+class DivergedError(RunError):
+    """The loss or the weights are no longer finite. Repeating the command would not cure it."""
+
+    def __str__(self) -> str:
+        return (
+            f"Training diverged: {self.args[0]}. Earlier checkpoints are kept.\n"
+            "Try a lower learning rate, or optim_wrapper.clip_grad=dict(max_norm=40)."
+        )
+
+
+def diagnose(error: Exception) -> ActionTKError | None:
+    """Return the plain form of an error, or None if it is a bug and needs its traceback."""
+    text = str(error).strip()
+    if isinstance(error, ActionTKError):
+        if text.startswith(f"Caught {type(error).__name__} in DataLoader worker"):  # torch adds a traceback.
+            return type(error)(text.rpartition(f"{type(error).__name__}: ")[2])
+        return error
+    if isinstance(error, torch.OutOfMemoryError | MemoryError) or _NO_MEMORY.search(text):
+        return _OutOfMemoryError("Out of memory. Start again with a smaller --batch-size.")
+    if _is_from_a_dead_worker(error):
+        return RunError("A loader worker died, perhaps for lack of memory or of space in /dev/shm.")
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        return RunError(f"{where}{error.strerror or text}.")
+    if not isinstance(error, RuntimeError):
+        return None
+    if text.startswith("Expected to have finished reduction"):
+        return ConfigError(
+            "Some weights get no gradient. On several processes, set find_unused_parameters=True."
+        )
+    if type(error).__name__.startswith("Dist") or re.search("gloo|by peer", text, re.IGNORECASE):
+        return LostContactError(f"Lost contact with another process of the job: {text.splitlines()[0]}")
+    return None
+
+
+def _is_from_a_dead_worker(error: Exception) -> bool:
+    """Go by what torch says, unless the worker died while its last batch was being fetched."""
+    frames = (frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__))
+    return bool(re.search(r"^DataLoader worker \(pid|</torch_", str(error))) or "rebuild_storage_fd" in frames
+
+
+@contextmanager
+def friendly_errors(advice: Callable[[], str] = str) -> Iterator[None]:
+    """Turn faults into plain errors. ``advice`` says how to continue, if that is possible."""
+    # On a full disk, logging would print a traceback for each line before the fault is reported.
+    loud, logging.raiseExceptions = logging.raiseExceptions, False
+    try:
+        yield
+    except KeyboardInterrupt:
+        logger.info(f"Interrupted. {advice()}".strip())
+        raise
+    except Exception as error:
+        if not (known := diagnose(error)):
+            raise
+        curable = isinstance(known, RunError | DataError) and not isinstance(
+            known, _OutOfMemoryError | DivergedError
+        )
+        if curable and advice():
+            known.args = (f"{known}\n{advice()}",)
+        if known is error:
+            raise
+        raise known from error
+    finally:
+        logging.raiseExceptions = loud

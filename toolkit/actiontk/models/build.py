@@ -1,0 +1,65 @@
+"""Build a recogniser from a config, working out every shape with a dry run on the meta device."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from actiontk.data.input_spec import InputSpec
+from actiontk.errors import ActionTKError, IncompatibleError, PluginError
+from actiontk.models.base import Backbone, Head, MapShape
+from actiontk.models.recognizer import Recognizer
+from actiontk.plugins.registries import BACKBONES, HEADS
+
+_KNOWN_MAPS: dict[object, tuple[torch.Tensor, ...]] = {}  # A command asks about one backbone many times.
+
+
+def build_recognizer(
+    model: Mapping[str, Any], spec: InputSpec, num_classes: int, features: tuple[MapShape, ...] | None = None
+) -> Recognizer:
+    """Build the model that a config's ``model`` section describes. Known ``features`` save the dry run."""
+    features = features or dry_run(model, spec, num_classes)
+    backbone, head = _backbone(model, spec), _head(model, features, num_classes)
+    return Recognizer(backbone, head, model.get("label_smoothing", 0.0))
+
+
+def dry_run(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> tuple[MapShape, ...]:
+    """Run the model without weights or arithmetic, and return the shapes of its feature maps."""
+    names = model["backbone"]["type"], model["cls_head"]["type"]
+    try:
+        with torch.device("meta"), torch.no_grad():
+            maps = _blank_maps(model, spec)
+            features = tuple(MapShape(item.shape[1], tuple(item.shape[2:])) for item in maps)
+            logits = _head(model, features, num_classes).to("meta").eval()(maps)
+    except ActionTKError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise IncompatibleError(
+            f"{names[0]} with {names[1]} cannot take clips of shape {spec}: {cause}"
+        ) from error
+    if logits.shape != (2, num_classes):
+        raise PluginError(f"{names[1]} must return batch x classes, not {tuple(logits.shape)}.")
+    return features
+
+
+def _blank_maps(model: Mapping[str, Any], spec: InputSpec) -> tuple[torch.Tensor, ...]:
+    key = BACKBONES.class_of(model["backbone"]), repr(model["backbone"]), spec
+    if key not in _KNOWN_MAPS:
+        backbone = _backbone(model, spec).to("meta").eval()
+        maps = backbone(backbone.accepts.to_model(spec.blank_batch(2)))
+        if not isinstance(maps, tuple) or any(item.ndim != 2 + len(backbone.axes) for item in maps):
+            axes = " x ".join(("batch", "channels", *backbone.axes))
+            raise PluginError(
+                f"{model['backbone']['type']} must return a tuple of feature maps, each {axes}."
+            )
+        _KNOWN_MAPS[key] = maps
+    return tuple(map(torch.Tensor.detach, _KNOWN_MAPS[key]))  # A head may reshape them in place.
+
+
+def _backbone(model: Mapping[str, Any], spec: InputSpec) -> Backbone:
+    return BACKBONES.build(model["backbone"], in_channels=spec.shape[-1], layout=spec.layout)
+
+
+def _head(model: Mapping[str, Any], features: tuple[MapShape, ...], num_classes: int) -> Head:
+    return HEADS.build(model["cls_head"], features=features, num_classes=num_classes)

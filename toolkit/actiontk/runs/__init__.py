@@ -1,0 +1,1 @@
+"""What a run stores: checkpoints, the work directory and results."""

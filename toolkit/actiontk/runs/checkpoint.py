@@ -1,0 +1,162 @@
+"""The checkpoint format: tensors and plain values only, so that loading never runs code."""
+
+import io
+import pickle
+import sys
+import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from actiontk.config.experiment import custom_imports
+from actiontk.config.literals import Config
+from actiontk.data.input_spec import InputSpec
+from actiontk.errors import DataError, PluginError, RunError, some
+from actiontk.files import atomic_write
+from actiontk.models.base import MapShape
+from actiontk.models.build import build_recognizer, dry_run
+from actiontk.models.recognizer import Recognizer
+from actiontk.plugins.discovery import OWN_DISTRIBUTION, discover
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ModelMeta:
+    """What a checkpoint says about itself: enough to rebuild the model and its preprocessing."""
+
+    stream: str
+    config: Config
+    classes: list[str]
+    input: InputSpec
+    features: tuple[MapShape, ...] | None = None  # The backbone's maps, where a dry run has found them.
+
+    def build(self) -> Recognizer:
+        """Build the model, with fresh weights."""
+        return build_recognizer(self.config["model"], self.input, len(self.classes), self.features)
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return plain values, with the versions and the plugins in use."""
+        model = self.config["model"]
+        used = [("backbone", model["backbone"]), ("head", model["cls_head"])]
+        used += [("transform", step) for step in self.config["test_pipeline"]]
+        entries = filter(None, (discover().find(kind, part["type"]) for kind, part in used))
+        features = self.features or dry_run(model, self.input, len(self.classes))
+        return {
+            "stream": self.stream,
+            "config": self.config,
+            "classes": self.classes,
+            "input": self.input.to_plain(),
+            "features": [[shape.channels, *shape.size] for shape in features],
+            "versions": {name: version(name) for name in (OWN_DISTRIBUTION, "torch", "mmengine")},
+            "plugins": {e.distribution: e.version for e in entries if e.distribution != OWN_DISTRIBUTION},
+        }
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A checkpoint that has been read."""
+
+    path: Path
+    meta: ModelMeta
+    content: dict[str, Any]
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """The meta's values, and the progress of training."""
+        return dict(self.content["meta"])
+
+    @staticmethod
+    def load(path: Path) -> "Checkpoint":
+        """Read a checkpoint, refusing any that holds more than data."""
+        try:
+            with path.open("rb") as file:
+                if not zipfile.is_zipfile(file):
+                    raise DataError(f"{path} is not a checkpoint, or is truncated.")
+            content = torch.load(path, map_location="cpu", weights_only=True)
+        except pickle.UnpicklingError as error:
+            raise DataError(
+                f"{path} is refused: it holds Python objects, and loading them could run code."
+            ) from error
+        except (OSError, RuntimeError, EOFError) as error:
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+            raise DataError(f"{path} cannot be read as a checkpoint: {cause}.") from error
+        match content:
+            case {"format_version": int(found)} if found > FORMAT_VERSION:
+                raise DataError(
+                    f"{path} was written by a newer actiontk (format {found}); upgrade to read it."
+                )
+            case {
+                "format_version": 1,
+                "state_dict": dict(),
+                "meta": {
+                    "stream": str(stream),
+                    "config": dict(config),
+                    "classes": list(classes),
+                    "input": dict(spec),
+                    "features": list(features),
+                },
+            }:
+                with suppress(KeyError, TypeError, ValueError):
+                    maps = tuple(MapShape(channels, tuple(size)) for channels, *size in features)
+                    meta = ModelMeta(stream, config, classes, InputSpec.from_plain(spec), maps)
+                    return Checkpoint(path, meta, content)
+        raise DataError(f"{path} is not an actiontk checkpoint.")
+
+    def require_plugins(self) -> None:
+        """Say what to install or import. A checkpoint never gets to import a module itself."""
+        installed = {entry.distribution for entry in discover().entries}
+        for distribution, used in self.info.get("plugins", {}).items():
+            if distribution not in installed:
+                raise PluginError(
+                    f"{self.path} needs the plugin {distribution} (it was made with {used}). Install it."
+                )
+        for module in custom_imports(self.meta.config):
+            if module not in sys.modules:
+                raise PluginError(
+                    f"{self.path} needs the module {module!r}. If you trust it, import it first:"
+                    " on the command line, with actiontk --import MODULE ..."
+                )
+
+    def misfits(self, module: nn.Module, part: str = "") -> list[str]:
+        """Name the weights that are missing, spare or of another shape."""
+        stored, needed = (
+            {name: getattr(value, "shape", None) for name, value in weights.items()}
+            for weights in (self._weights(part), module.state_dict())
+        )
+        return [name for name in needed | stored if stored.get(name, False) != needed.get(name, False)]
+
+    def load_into(self, module: nn.Module, part: str = "") -> None:
+        """Copy the weights into a model, or those of a ``part`` such as ``backbone`` into that, strictly."""
+        if wrong := self.misfits(module, part):
+            raise DataError(
+                f"The weights in {self.path} do not fit this {part or 'model'}: they differ in {some(wrong)}."
+            )
+        module.load_state_dict(self._weights(part))
+
+    def _weights(self, part: str) -> dict[str, Any]:
+        prefix, weights = part and f"{part}.", self.content["state_dict"]
+        return {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
+
+    def build(self) -> Recognizer:
+        """Build the model with these weights."""
+        model = self.meta.build()
+        self.load_into(model)
+        return model
+
+
+def save_checkpoint(content: Mapping[str, Any], path: Path) -> None:
+    """Write a checkpoint atomically."""
+    buffer = io.BytesIO()  # Writing straight to a file, torch hides the cause of a failure.
+    torch.save({"format_version": FORMAT_VERSION, **content}, buffer)
+    buffer.seek(0)
+    if objects := torch.serialization.get_unsafe_globals_in_checkpoint(buffer):
+        raise RunError(f"{path} could never be loaded, since it would hold more than data: {some(objects)}.")
+    with atomic_write(path) as file:
+        file.write(buffer.getbuffer())
