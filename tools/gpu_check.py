@@ -20,7 +20,7 @@ import torch
 import actiontk
 from actiontk.apis.benchmark.subjects import experiment_for
 from actiontk.config.stream_spec import StreamSpec
-from actiontk.models.build import build_recognizer
+from actiontk.models.build import blank_batch, build_recognizer
 
 TOLERANCE = 0.02  # Of the largest logit. Convolutions on a GPU use TF32.
 
@@ -43,7 +43,7 @@ def agreement(device: str, backbones: list[str]) -> dict[str, Any]:
         for weight in model.parameters():
             if weight.ndim <= 1:  # Residual branches start switched off.
                 weight.uniform_(0.1, 0.5)
-        clips = input_spec.blank_batch(2)
+        clips = blank_batch(input_spec, 2)
         expected = model(clips.normal_() if clips.is_floating_point() else clips.random_())
         found = model.to(device)(clips.to(device)).cpu()
         differences[name] = float((found - expected).abs().max() / expected.abs().max())

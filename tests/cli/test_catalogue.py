@@ -48,7 +48,7 @@ def test_json_lists_every_entry_point(cli):
 @pytest.mark.parametrize("entry", [e for e in discover().entries if e.kind != "config"], ids=lambda e: e.name)
 def test_info_read_from_source_matches_the_real_class(cli, entry):
     info = cli.json("info", entry.qualified_name)
-    cls = getattr(registries, f"{entry.kind.upper()}S").require(entry.qualified_name)
+    cls = registries.REGISTRIES[entry.kind].require(entry.qualified_name)
     derived = DERIVED_ARGUMENTS if entry.kind in ("backbone", "head") else ()
     assert info["description"] == inspect.cleandoc(cls.__doc__)
     assert {option["name"]: option["default"] is None for option in info["options"]} == {

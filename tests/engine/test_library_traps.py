@@ -17,7 +17,7 @@ from actiontk.data.input_spec import InputSpec
 from actiontk.engine.model_wrapper import wrap_for_training
 from actiontk.engine.optim import optim_wrapper_config
 from actiontk.loading.dataloader import Batch
-from actiontk.models.build import build_recognizer, dry_run
+from actiontk.models.build import blank_batch, build_recognizer, dry_run
 from actiontk.models.recognizer import Precision
 from actiontk.runs.checkpoint import Checkpoint, save_checkpoint
 from actiontk_zoo.datasets.stick_figures import LAYOUT
@@ -162,7 +162,7 @@ def test_a_compiled_run_saves_the_same_checkpoint():
 def test_a_dry_run_gives_the_real_shapes_each_time():
     for width in (4, 6, 4):
         model = PLAIN["model"] | dict(backbone=PLAIN["model"]["backbone"] | dict(width=width))
-        (real,) = build_recognizer(model, SPEC, 2).backbone(SPEC.blank_batch(2))
+        (real,) = build_recognizer(model, SPEC, 2).backbone(blank_batch(SPEC, 2))
         assert dry_run(model, SPEC, 2) == (actiontk.MapShape(width, tuple(real.shape[2:])),)
 
 

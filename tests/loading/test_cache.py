@@ -64,7 +64,8 @@ def sources(count):
 def firsts(files, *steps):
     """Fill the cache as a new run would, and return each clip's first number."""
     clips = ClipCache(files, Pipeline(steps))
-    assert fill(clips, "clips") == ([(1, 1, 1)] * len(files), {})
+    infos, problems = fill(clips, "clips")
+    assert [info.frame_shape for info in infos.values()] == [(1, 1, 1)] * len(files) and not problems
     return [clips[index].joints[0].item() for index in range(len(clips))]
 
 

@@ -5,7 +5,8 @@ from torch import nn
 
 from actiontk.config.experiment import load_experiment
 from actiontk.config.stream_spec import StreamSpec
-from actiontk.runs.checkpoint import ModelMeta, save_checkpoint
+from actiontk.runs.checkpoint import save_checkpoint
+from actiontk.runs.model_meta import ModelMeta
 
 SKELETON = dict(width=12, depths=(2, 1))
 SLOWFAST = dict(depth=10, width=8, alpha=4, beta=0.5, stages=2)

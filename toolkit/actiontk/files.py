@@ -1,5 +1,6 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Files: which ones count, their order, and writing so that a crash never leaves half of one."""
 
+import hashlib
 import os
 import re
 import uuid
@@ -11,6 +12,28 @@ from typing import BinaryIO
 from actiontk.errors import RunError
 
 PathLike = str | os.PathLike[str]
+
+
+def is_visible(name: str) -> bool:
+    """Tell a user's file or folder from those that systems leave beside it."""
+    return not name.startswith((".", "__MACOSX", "@eaDir")) and name.lower() not in (
+        "thumbs.db",
+        "desktop.ini",
+    )
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Return a key by which ``2.jpg`` sorts before ``10.jpg``."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name.lower())]
+
+
+def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file's content."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def is_partial(path: Path) -> bool:

@@ -24,10 +24,11 @@ from actiontk.data.sources import Source
 from actiontk.evaluation.fusion import fuse_scores
 from actiontk.evaluation.scores import Scores
 from actiontk.loading.workers import Loader
-from actiontk.models.build import dry_run
+from actiontk.models.build import blank_batch, dry_run
 from actiontk.models.recognizer import Precision, Recognizer
 from actiontk.plugins.registries import DATASETS, FUSIONS, TRANSFORMS
-from actiontk.runs.checkpoint import Checkpoint, ModelMeta, save_checkpoint
+from actiontk.runs.checkpoint import Checkpoint, save_checkpoint
+from actiontk.runs.model_meta import ModelMeta
 
 __all__ = ["check_dataset", "check_fusion", "check_model", "check_transform"]
 
@@ -42,7 +43,7 @@ def check_model(backbone: Component, head: Component, clip: Clip) -> None:
     meta = ModelMeta(clip.kind, {"model": model, "test_pipeline": []}, _CLASSES, InputSpec.of(clip))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        batch = meta.input.blank_batch(len(_CLASSES))
+        batch = blank_batch(meta.input, len(_CLASSES))
         batch = batch.normal_() if batch.is_floating_point() else batch.random_(0, 128)
         recognizer = meta.build()
         _check_shapes(recognizer, meta, batch)
@@ -158,7 +159,7 @@ def _check_shapes(recognizer: Recognizer, meta: ModelMeta, batch: torch.Tensor) 
     ]
     backbone = recognizer.backbone.eval()
     with torch.no_grad():
-        found = [tuple(item.shape) for item in backbone(backbone.accepts.to_model(batch))]
+        found = [tuple(item.shape) for item in backbone(backbone.normalize(batch))]
     _require(found == declared, f"Its maps are {found}, but a dry run on the meta device gives {declared}.")
 
 

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from actiontk import Layout
+from actiontk.utils import at_least
 from actiontk_zoo.backbones.skeleton import SkeletonBackbone
-from actiontk_zoo.checks import at_least
 from actiontk_zoo.layers.conv import convolution
 from actiontk_zoo.layers.temporal import MultiScaleTemporal
 

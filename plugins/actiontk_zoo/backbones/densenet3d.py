@@ -9,7 +9,7 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from actiontk import Backbone, Clip, Video
-from actiontk_zoo.checks import at_least, fraction
+from actiontk.utils import at_least, fraction
 from actiontk_zoo.layers.video import Triple, VideoConv, average_pool
 
 TRANSITION_POOLS = ((1, 2, 2), (2, 2, 2))

@@ -6,8 +6,8 @@ import torch
 from typing_extensions import Self
 
 from actiontk import Backbone, Clip, Video
+from actiontk.utils import at_least
 from actiontk_zoo.backbones.slowfast import SLOW_SPANS
-from actiontk_zoo.checks import at_least
 from actiontk_zoo.layers.imagenet import load_imagenet
 from actiontk_zoo.layers.resnet import ResNet
 

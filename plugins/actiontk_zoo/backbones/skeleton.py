@@ -9,7 +9,7 @@ from torch.nn import functional
 from typing_extensions import Self
 
 from actiontk import Backbone, Clip, Layout, Skeleton
-from actiontk_zoo.checks import at_least
+from actiontk.utils import at_least
 from actiontk_zoo.layers.conv import inferring
 from actiontk_zoo.layers.graph import spatial_partitions
 from actiontk_zoo.layers.non_local import NonLocal

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from actiontk import Backbone, Clip, Video
-from actiontk_zoo.checks import at_least, fraction
+from actiontk.utils import at_least, fraction
 from actiontk_zoo.layers.dilated_sampling import DilatedSampling
 from actiontk_zoo.layers.imagenet import load_imagenet
 from actiontk_zoo.layers.resnet import ResNet

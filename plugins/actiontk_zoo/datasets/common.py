@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from actiontk import ActionDataset, DataError, Layout, Record, Skeleton, Splits, Video, some
-from actiontk_zoo.readers.clip_files import visible
+from actiontk.utils import is_visible
 
 VIDEO_SUFFIX = r"\.(?:avi|mp4|mkv|mov|webm)"
 _BLANK_FRAMES = 4
@@ -119,5 +119,5 @@ def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
         if folder != root and folder.is_symlink() and folder.resolve() in map(Path.resolve, folder.parents):
             subfolders.clear()
             continue
-        subfolders[:] = sorted(name for name in subfolders if visible(name) and name != "lost+found")
-        yield folder, subfolders, sorted(filter(visible, files))
+        subfolders[:] = sorted(name for name in subfolders if is_visible(name) and name != "lost+found")
+        yield folder, subfolders, sorted(filter(is_visible, files))

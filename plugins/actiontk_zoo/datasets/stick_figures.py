@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from actiontk import ActionDataset, Clip, Frame, Layout, Record, Skeleton, Source, Splits, Video
-from actiontk_zoo.checks import at_least
+from actiontk.utils import at_least
 from actiontk_zoo.readers.clip_files import open_clip
 
 LAYOUT = Layout.from_chains(

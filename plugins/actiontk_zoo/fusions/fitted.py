@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import optimize, special
 
 from actiontk import Fusion, Probabilities
-from actiontk_zoo.checks import at_least
+from actiontk.utils import at_least
 from actiontk_zoo.fusions.rules import log_probabilities
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from actiontk import VIDEO_AXES, Head, MapShape
-from actiontk_zoo.checks import at_least
+from actiontk.utils import at_least
 from actiontk_zoo.layers.video import average_pool
 
 

@@ -17,6 +17,7 @@ from actiontk import (
     Source,
     VideoFile,
 )
+from actiontk.utils import is_visible
 from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile
 from actiontk_zoo.readers.pose_json import PoseJson, PoseJsonFolder, are_frames, holds
 from actiontk_zoo.readers.pose_npy import PoseArray
@@ -28,14 +29,6 @@ POSE_FORMATS: Mapping[str, type[PoseFile]] = {
     ".skeleton": NTUSkeletonFile,
 }
 _DECORATED = re.compile(r"(?:results_)?(.+?)(?:_(?:colou?r|depth|keypoints|rgb|skeleton))?", re.I | re.S)
-
-
-def visible(name: str) -> bool:
-    """Tell a user's file or folder from those that systems leave beside it."""
-    return not name.startswith((".", "__MACOSX", "@eaDir")) and name.lower() not in (
-        "thumbs.db",
-        "desktop.ini",
-    )
 
 
 def suffix(name: str) -> str:
@@ -68,7 +61,7 @@ def frame_sources(folder: Path) -> dict[str, FileSource]:
     A folder with clips or other folders in it has none, and any image in it is a thumbnail.
     """
     try:
-        items = [item for item in os.scandir(folder) if visible(item.name)]
+        items = [item for item in os.scandir(folder) if is_visible(item.name)]
     except OSError as error:
         raise DataError(f"{folder} cannot be listed: {error.strerror}.") from error
     if any(item.is_dir() for item in items):

@@ -4,7 +4,7 @@ import mmcv
 import numpy as np
 
 from actiontk import Clip, Rng, Skeleton, Transform, Video
-from actiontk_zoo.checks import fraction
+from actiontk.utils import fraction
 
 
 class Flip(Transform):

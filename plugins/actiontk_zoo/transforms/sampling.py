@@ -3,7 +3,7 @@
 import numpy as np
 
 from actiontk import Clip, Rng, Transform
-from actiontk_zoo.checks import at_least, fraction
+from actiontk.utils import at_least, fraction
 
 
 class UniformSample(Transform):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from actiontk import Clip, Rng, Skeleton, Transform
-from actiontk_zoo.checks import at_least, fraction
+from actiontk.utils import at_least, fraction
 
 _BONE_METRES = 0.2  # About the mean bone of an adult in Kinect's layouts.
 

@@ -9,7 +9,7 @@ import mmcv
 import numpy as np
 
 from actiontk import Clip, Frame, Rng, Transform, Video
-from actiontk_zoo.checks import at_least, fraction
+from actiontk.utils import at_least, fraction
 from actiontk_zoo.transforms.sampling import spread
 
 Size = int | tuple[int, int]  # A side of a square, or height and width.

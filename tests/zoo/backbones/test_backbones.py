@@ -5,7 +5,7 @@ from torch.nn import functional as F
 
 import actiontk
 from actiontk.data.input_spec import InputSpec
-from actiontk.models.build import build_recognizer
+from actiontk.models.build import blank_batch, build_recognizer
 from actiontk.models.recognizer import Precision
 from actiontk.plugins.discovery import discover
 from actiontk_zoo.backbones.resnet3d import ResNet3D
@@ -80,7 +80,7 @@ def test_a_pyramid_takes_any_frame_size_and_a_clip_ignores_its_batch():
 def test_bf16_stays_close_and_has_gradients(backbone):
     meta = small_card(backbone)
     model = meta.build()
-    batch = meta.input.blank_batch(4)
+    batch = blank_batch(meta.input, 4)
     batch = batch.normal_() if batch.is_floating_point() else batch.random_()
     exact = model.eval()(batch)
     model.precision = Precision("bf16", "bf16")

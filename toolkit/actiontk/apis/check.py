@@ -21,6 +21,7 @@ from actiontk.engine.initial_weights import starting_model
 from actiontk.errors import ActionTKError, ConfigError, some
 from actiontk.faults import friendly_errors
 from actiontk.files import PathLike, require_new
+from actiontk.models.device import select_device
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def check(
             compose(output, base=str(config), data_root=data_root, device=device, cfg_options=cfg_options)
             findings.saved.append(str(output))
         streams = _list_streams(experiment, findings)
-        data, bad_clips = read_split_data(streams)
+        extracts = any(spec.extractor for spec, _ in streams.values())
+        data, bad_clips = read_split_data(streams, str(select_device(device)) if extracts else "cpu")
         findings.problems.extend(bad_clips)
         for name, (spec, splits) in streams.items():
             if "train" in data[name]:

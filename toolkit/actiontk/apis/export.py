@@ -18,9 +18,11 @@ from actiontk.data.input_spec import InputSpec
 from actiontk.data.pipeline import Pipeline
 from actiontk.errors import ActionTKError, ConfigError, RunError
 from actiontk.files import PathLike, atomic_write, require_new
+from actiontk.models.build import blank_batch
 from actiontk.models.recognizer import Recognizer
 from actiontk.plugins.registries import TRANSFORMS
-from actiontk.runs.checkpoint import Checkpoint, ModelMeta
+from actiontk.runs.checkpoint import Checkpoint
+from actiontk.runs.model_meta import ModelMeta
 from actiontk.runs.run import Run
 
 _INPUT, _OUTPUT = "clips", "probabilities"
@@ -147,7 +149,7 @@ def _verify(content: bytes, model: nn.Module, batches: list[torch.Tensor], sourc
 
 
 def _random(spec: InputSpec, clips: int) -> torch.Tensor:
-    batch, generator = spec.blank_batch(clips), torch.Generator().manual_seed(clips)
+    batch, generator = blank_batch(spec, clips), torch.Generator().manual_seed(clips)
     return (
         batch.normal_(0, 0.3, generator=generator)
         if batch.is_floating_point()

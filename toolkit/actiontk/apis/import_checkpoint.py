@@ -15,8 +15,9 @@ from actiontk.errors import DataError, PluginError
 from actiontk.files import PathLike, require_new
 from actiontk.models.base import Converted
 from actiontk.plugins.registries import BACKBONES
-from actiontk.runs.checkpoint import Checkpoint, ModelMeta, save_checkpoint
+from actiontk.runs.checkpoint import Checkpoint, save_checkpoint
 from actiontk.runs.foreign_checkpoint import read_foreign
+from actiontk.runs.model_meta import ModelMeta
 
 
 def import_checkpoint(

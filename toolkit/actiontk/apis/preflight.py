@@ -16,15 +16,14 @@ from actiontk.evaluation.fusion import introduce
 from actiontk.loading.split_data import SplitData
 from actiontk.models.build import dry_run
 from actiontk.plugins.registries import FUSIONS
-from actiontk.runs.checkpoint import ModelMeta
+from actiontk.runs.model_meta import ModelMeta
 
 
 def describe_model(name: str, spec: StreamSpec, splits: Splits, data: Mapping[str, SplitData]) -> ModelMeta:
     """Describe the model that a stream will train, and refuse clips that it cannot take."""
     classes, input_spec = [str(label) for label in splits.classes], data["train"].input_spec()
-    meta = ModelMeta(
-        name, spec.config, classes, input_spec, dry_run(spec.config["model"], input_spec, len(classes))
-    )
+    features = dry_run(spec.config["model"], input_spec, len(classes))
+    meta = ModelMeta(name, spec.config, classes, input_spec, features, spec.timing)
     check_sizes(spec, meta, data.values())
     _check_custom_keys(meta)
     return meta

@@ -1,20 +1,22 @@
 """A stream's data: read and checked in full, then served in batches."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import logger
+from actiontk.data.clip_info import ClipInfo, Shape, Timing
 from actiontk.data.dataset import ListingError, Splits
 from actiontk.errors import DataError, IncompatibleError
-from actiontk.loading.cache import ClipCache, Shape
+from actiontk.loading.cache import ClipCache
 from actiontk.loading.cache_fill import fill
 from actiontk.loading.dataloader import ClipDataset
+from actiontk.loading.extraction import ExtractedSource, Extraction, extraction_store
 from actiontk.loading.split_data import SplitData
 from actiontk.models.build import dry_run
-from actiontk.runs.checkpoint import ModelMeta
+from actiontk.runs.model_meta import ModelMeta
 
 SPLITS = ("train", "val", "test")
 _PROBLEMS_SHOWN = 50
@@ -61,9 +63,11 @@ def require_clips(spec: StreamSpec, splits: Splits, *names: str) -> None:
             raise DataError(f"{config['type']} has no clips for its {name} split{where}.")
 
 
-def open_split_data(streams: Mapping[str, tuple[StreamSpec, Splits]]) -> dict[str, dict[str, SplitData]]:
+def open_split_data(
+    streams: Mapping[str, tuple[StreamSpec, Splits]], device: str = "cpu"
+) -> dict[str, dict[str, SplitData]]:
     """Read every clip of every stream, so that no bad file ends a run hours in. Return data by split."""
-    data, problems = read_split_data(streams)
+    data, problems = read_split_data(streams, device)
     if problems:
         lines = [f"{len(problems):,} clips cannot be used:"] if len(problems) > 1 else []
         lines += problems[:_PROBLEMS_SHOWN]
@@ -73,47 +77,68 @@ def open_split_data(streams: Mapping[str, tuple[StreamSpec, Splits]]) -> dict[st
 
 
 def read_split_data(
-    streams: Mapping[str, tuple[StreamSpec, Splits]],
+    streams: Mapping[str, tuple[StreamSpec, Splits]], device: str = "cpu"
 ) -> tuple[dict[str, dict[str, SplitData]], list[str]]:
-    """Read every clip. Return data of those that can be used, and what is wrong with each of the others."""
+    """Read every clip, with any extractor on ``device``. Return the usable clips, and the problems."""
+    extractions = {
+        name: Extraction(spec.extractor, device) for name, (spec, _) in streams.items() if spec.extractor
+    }
+    for each in extractions.values():
+        _ = each.weights  # A download that fails should do so before hours of other work.
     data: dict[str, dict[str, SplitData]] = {name: {} for name in streams}
-    problems = []
+    problems: list[str] = []
     for name, (spec, splits) in streams.items():
+        extraction = extractions.get(name)
         for split in SPLITS:
-            records = getattr(splits, split)
-            pipeline = spec.train_pipeline if split == "train" else spec.test_pipeline
-            sources = [record.sources[spec.kind] for record in records]
-            clips = ClipCache(sources, pipeline)
-            frame_shapes, bad = fill(clips, f"{spec.kind} clips ({split})")
-            shapes, unsuited = _final_shapes(clips, frame_shapes, split == "train")
-            if bad := bad | unsuited:
-                problems += [bad[index] for index in sorted(bad)]
-                records, sources, shapes = (
-                    [item for index, item in enumerate(items) if index not in bad]
-                    for items in (records, sources, shapes)
-                )
-                clips = ClipCache(sources, pipeline)
-            if records:
-                labels = [record.label for record in records]
-                samples = ClipDataset(clips, labels, splits.classes, spec.backbone.hints)
-                data[name][split] = SplitData(records, samples, shapes)
+            if split_data := _read_split(spec, splits, split, extraction, problems):
+                data[name][split] = split_data
+        if "train" in data[name]:
+            spec.set_timing(Timing.of(data[name]["train"].infos))
     return data, list(dict.fromkeys(problems))
 
 
+def _read_split(
+    spec: StreamSpec, splits: Splits, split: str, extraction: Extraction | None, problems: list[str]
+) -> SplitData | None:
+    records = getattr(splits, split)
+    pipeline = spec.train_pipeline if split == "train" else spec.test_pipeline
+    sources = [record.sources[spec.kind] for record in records]
+    if extraction:
+        store = extraction_store()
+        sources = [ExtractedSource(source, extraction, store) for source in sources]
+    clips = ClipCache(sources, pipeline)
+    on_gpu = extraction is not None and extraction.device != "cpu"
+    infos, bad = fill(clips, f"{spec.backbone.accepts.kind} clips ({split})", parallel=not on_gpu)
+    shapes, unsuited = _final_shapes(clips, infos, split == "train")
+    bad |= unsuited
+    problems.extend(bad[index] for index in sorted(bad))
+    usable = sorted(shapes)
+    if not usable:
+        return None
+    if bad:
+        records = [records[index] for index in usable]
+        clips = ClipCache([sources[index] for index in usable], pipeline)
+    samples = ClipDataset(clips, [record.label for record in records], splits.classes, spec.backbone.hints)
+    return SplitData(
+        records, samples, [shapes[index] for index in usable], [infos[index] for index in usable]
+    )
+
+
 def _final_shapes(
-    clips: ClipCache, frame_shapes: Sequence[Shape], training: bool
-) -> tuple[list[Shape], dict[int, str]]:
-    """Find what the pipeline makes of each frame shape, by running it on one clip of that shape."""
-    final: dict[Shape, Shape] = {(): ()}  # A clip that cannot be read has no shape.
-    problems = {}
-    for index, shape in enumerate(frame_shapes):
-        if shape not in final:
-            try:
+    clips: ClipCache, infos: Mapping[int, ClipInfo], training: bool
+) -> tuple[dict[int, Shape], dict[int, str]]:
+    """Find what the pipeline makes of each clip, by running it on one clip of each frame shape."""
+    final: dict[Shape, Shape] = {}
+    shapes, problems = {}, {}
+    for index, info in sorted(infos.items()):
+        try:
+            if info.frame_shape not in final:
                 rng = np.random.default_rng(0) if training else None
-                final[shape] = clips.pipeline.finish(clips[index], rng).shape
-            except ValueError as error:
-                problems[index] = f"{clips.sources[index]} does not suit the pipeline: {error}."
-    return [final.get(shape, ()) for shape in frame_shapes], problems
+                final[info.frame_shape] = clips.pipeline.finish(clips[index], rng).shape
+            shapes[index] = final[info.frame_shape]
+        except ValueError as error:
+            problems[index] = f"{clips.sources[index]} does not suit the pipeline: {error}."
+    return shapes, problems
 
 
 def check_sizes(spec: StreamSpec, meta: ModelMeta, data: Collection[SplitData]) -> None:

@@ -63,7 +63,7 @@ def test(
         experiment = opened.experiment
         output = WorkDir(Path(work_dir or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
         run_on_rank0(partial(_require_empty, output))
-        data = _test_data(opened, trained)
+        data = _test_data(opened, trained, str(launcher.device))
         run_on_rank0(lambda: stack.enter_context(output.locked()))
         run_on_rank0(partial(output.begin, experiment, resume=False))
         streams = launcher.run(partial(_score_streams, opened, data, output), experiment)
@@ -88,15 +88,16 @@ def _require_empty(output: WorkDir) -> None:
         raise RunError(f"{output.path} is not empty. Choose another --work-dir.")
 
 
-def _test_data(run: Run, trained: Run) -> dict[str, SplitData]:
+def _test_data(run: Run, trained: Run, device: str) -> dict[str, SplitData]:
     specs = {name: StreamSpec(config) for name, config in run.experiment.streams.items()}
     streams = {}
     for name, splits in list_splits(specs).items():
         same_data = specs[name].config["dataset"] == trained.experiment.streams[name]["dataset"]
         splits = _without_training_clips(splits, run.checkpoints[name], same_data)
+        specs[name].set_timing(run.checkpoints[name].meta.timing)
         require_clips(specs[name], splits, "test")
         streams[name] = specs[name], _relabelled(splits, run.checkpoints[name].meta.classes)
-    data = {name: own["test"] for name, own in open_split_data(streams).items()}
+    data = {name: own["test"] for name, own in open_split_data(streams, device).items()}
     for name, split_data in data.items():
         check_sizes(specs[name], run.checkpoints[name].meta, [split_data])
     return data

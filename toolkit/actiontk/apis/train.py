@@ -127,7 +127,7 @@ def _prepare(
     check_fusable(splits)
     saved = run_on_rank0(partial(_progress, experiment, run, splits, finished)) if run else {}
     specs = {name: own for name, own in specs.items() if name not in finished}
-    data = open_split_data({name: (spec, splits[name]) for name, spec in specs.items()})
+    data = open_split_data({name: (spec, splits[name]) for name, spec in specs.items()}, str(launcher.device))
     _check_agreement(
         experiment, [digest(split_data.records) for own in data.values() for split_data in own.values()]
     )

@@ -166,13 +166,13 @@ def _plugins() -> Iterator[Finding]:
 def _fault(entry: Entry) -> tuple[str, str] | None:
     """Load a component. If that fails, return the cause and the cure."""
     from actiontk.config.experiment import read_experiment
-    from actiontk.plugins import registries
+    from actiontk.plugins.registries import REGISTRIES
 
     try:
         if entry.kind == "config":
             read_experiment(entry.qualified_name)
         else:
-            getattr(registries, f"{entry.kind.upper()}S").require(entry.qualified_name)
+            REGISTRIES[entry.kind].require(entry.qualified_name)
     except (ActionTKError, SystemExit) as error:
         detail = str(error) if isinstance(error, ActionTKError) else f"The config {entry.name!r} exits."
         cause = error.__cause__
@@ -181,5 +181,5 @@ def _fault(entry: Entry) -> tuple[str, str] | None:
             return detail, f"Install the package that provides the module {missing!r}."
         if missing or entry.distribution == OWN_DISTRIBUTION:
             return detail, f"Install {entry.distribution} again."
-        return detail, f"Mend or upgrade it, or remove it with: pip uninstall {entry.distribution}"
+        return detail, f"Fix or upgrade it, or remove it with: pip uninstall {entry.distribution}"
     return None

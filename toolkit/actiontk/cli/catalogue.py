@@ -10,9 +10,9 @@ from actiontk.cli.tables import table
 from actiontk.console import logger
 from actiontk.errors import PluginError, suggest
 from actiontk.plugins import describe
-from actiontk.plugins.discovery import KINDS, OWN_DISTRIBUTION, Entry, discover, source_file
+from actiontk.plugins.discovery import KINDS, OWN_DISTRIBUTION, PLURALS, Entry, discover, source_file
 
-_SELECTIONS = {"models": describe.MODEL_KINDS} | {f"{kind}s": (kind,) for kind in KINDS}
+_SELECTIONS = {"models": describe.MODEL_KINDS} | {plural: (kind,) for kind, plural in PLURALS.items()}
 
 
 @main.command("list")
@@ -75,7 +75,9 @@ def _distributions() -> list[dict[str, str]]:
             "kind": "plugin",
             "distribution": name,
             "version": version,
-            "summary": ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in counts.items()),
+            "summary": ", ".join(
+                f"{count} {PLURALS[kind] if count > 1 else kind}" for kind, count in counts.items()
+            ),
         }
         for (name, version), counts in sorted(offers.items())
     ]

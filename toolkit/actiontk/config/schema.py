@@ -11,6 +11,7 @@ _LOADER = {"batch_size": int, "num_workers": int | None, "persistent_workers": b
 # A nested dict lists a section's keys. What is inside a plain `dict` or `list` is checked by its component.
 STREAM_KEYS: dict[str, Any] = {
     "dataset": dict,
+    "extractor": dict | None,
     "model": {"backbone": dict, "cls_head": dict, "label_smoothing": float},
     "train_pipeline": list[dict[str, Any]],
     "test_pipeline": list[dict[str, Any]],

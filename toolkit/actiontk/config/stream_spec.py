@@ -8,13 +8,15 @@ import numpy as np
 
 from actiontk.config.experiment import Experiment
 from actiontk.config.literals import Config
+from actiontk.data.clip_info import Timing
 from actiontk.data.clips import Clip
 from actiontk.data.dataset import ActionDataset
+from actiontk.data.extractor import Extractor
 from actiontk.data.input_spec import InputSpec
 from actiontk.data.pipeline import Pipeline, Rng
 from actiontk.errors import ActionTKError, ConfigError, IncompatibleError
 from actiontk.models.build import dry_run
-from actiontk.plugins.registries import BACKBONES, DATASETS, HEADS, TRANSFORMS
+from actiontk.plugins.registries import BACKBONES, DATASETS, EXTRACTORS, HEADS, TRANSFORMS
 from actiontk.plugins.registry import PluginRegistry
 
 _ANY_CLASS_COUNT = 2
@@ -29,12 +31,22 @@ class StreamSpec:
         self.backbone = BACKBONES.class_of(model["backbone"])
         self.head = HEADS.class_of(model["cls_head"])
         self.backbone_name, self.head_name = model["backbone"]["type"], model["cls_head"]["type"]
-        self.kind = self.backbone.accepts.kind
+        self.extractor = build_extractor(config)
+        self.kind = (
+            self.extractor or self.backbone
+        ).accepts.kind  # The kind that it takes from the data set.
         self.dataset, self.validation = build_dataset(config["dataset"])
         self.example = self._example()
         self._check_head()
         self.train_pipeline = self._pipeline("train_pipeline")
         self.test_pipeline = self._pipeline("test_pipeline")
+        self.timing = Timing()
+
+    def set_timing(self, timing: Timing) -> None:
+        """Take note of the training clips' rate and length, once they have been read."""
+        self.timing = timing
+        self.train_pipeline.set_training_fps(timing.fps)
+        self.test_pipeline.set_training_fps(timing.fps)
 
     def dry_run(self) -> InputSpec:
         """Run the data set's blank example through both pipelines and the model. Return the model's input."""
@@ -72,12 +84,21 @@ class StreamSpec:
     def _example(self) -> Clip:
         offered = {clip.kind: clip for clip in self.dataset.examples()}
         if self.kind not in offered:
-            fitting = _fitting(BACKBONES, lambda backbone: backbone.accepts.kind in offered)
-            raise IncompatibleError(
-                f"{self.backbone_name} reads {self.kind} clips, but {self.config['dataset']['type']} has only"
-                f" {' and '.join(offered)} clips; use {fitting}."
-            )
-        return offered[self.kind]
+            raise self._kind_error(list(offered))
+        return self.extractor.example(offered[self.kind]) if self.extractor else offered[self.kind]
+
+    def _kind_error(self, offered: list[str]) -> IncompatibleError:
+        has = f"{self.config['dataset']['type']} has only {' and '.join(offered)} clips"
+        if self.extractor:
+            name = self.config["extractor"]["type"]
+            return IncompatibleError(f"{name} reads {self.kind} clips, but {has}; set extractor=None.")
+        fix = _fitting(BACKBONES, lambda backbone: backbone.accepts.kind in offered)
+        bridges = _names(
+            EXTRACTORS, lambda each: each.accepts.kind in offered and each.produces.kind == self.kind
+        )
+        if bridges:
+            fix += f", or add extractor=dict(type={bridges[0]!r})"
+        return IncompatibleError(f"{self.backbone_name} reads {self.kind} clips, but {has}; use {fix}.")
 
     def _check_head(self) -> None:
         if self.head.axes not in (None, self.backbone.axes):
@@ -94,7 +115,7 @@ class StreamSpec:
                 fitting = _fitting(TRANSFORMS, lambda other: issubclass(self.backbone.accepts, other.accepts))
                 raise IncompatibleError(
                     f"{step['type']} in {key} works on {transform.accepts.kind} clips, but"
-                    f" {self.backbone_name} reads {self.kind} clips; use {fitting}."
+                    f" {self.backbone_name} reads {self.backbone.accepts.kind} clips; use {fitting}."
                 )
         if not any(transform.sampler for transform in transforms):
             fitting = _fitting(TRANSFORMS, lambda other: other.sampler)
@@ -108,6 +129,21 @@ class StreamSpec:
             raise IncompatibleError(
                 f"{key} does not suit {self.config['dataset']['type']}: {error}."
             ) from error
+
+
+def build_extractor(stream: Config) -> Extractor | None:
+    """Build a stream's extractor, if it has one, and refuse one whose result the backbone cannot read."""
+    if not stream.get("extractor"):
+        return None
+    extractor = EXTRACTORS.build(stream["extractor"])
+    backbone = stream["model"]["backbone"]
+    accepts = BACKBONES.class_of(backbone).accepts
+    if not issubclass(extractor.produces, accepts):
+        raise IncompatibleError(
+            f"{stream['extractor']['type']} gives {extractor.produces.kind} clips,"
+            f" but {backbone['type']} reads {accepts.kind} clips."
+        )
+    return extractor
 
 
 def build_dataset(config: Config) -> tuple[ActionDataset, float]:
@@ -131,6 +167,14 @@ def naming_stream(name: str, experiment: Experiment) -> Iterator[None]:
 
 
 def _fitting(registry: PluginRegistry[Any], fits: Callable[[Any], bool]) -> str:
+    """Name the components that would fit, as a phrase."""
+    names = _names(registry, fits)
+    if len(names) < 2:
+        return names[0] if names else f"another {registry.kind}"
+    return f"{', '.join(names[:-1])} or {names[-1]}"
+
+
+def _names(registry: PluginRegistry[Any], fits: Callable[[Any], bool]) -> list[str]:
     names = []
     for name in registry.names():
         try:
@@ -138,4 +182,4 @@ def _fitting(registry: PluginRegistry[Any], fits: Callable[[Any], bool]) -> str:
                 names.append(name)
         except (ActionTKError, AttributeError):
             continue  # A broken plugin is not one to recommend.
-    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or f"another {registry.kind}"
+    return names

@@ -1,21 +1,20 @@
 """The typed values that travel from a data set through the transforms."""
 
-import json
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from typing_extensions import Self
 
+from actiontk.data.array_bytes import pack_arrays, unpack_arrays
 from actiontk.data.layouts import Layout
 from actiontk.data.video.frames import Frame, Frames, JpegFrames, MappedFrames
 
 Indices = NDArray[np.intp]
+Times = NDArray[np.float64]  # When each frame appears, in seconds.
 
 
 class Clip(ABC):
@@ -49,10 +48,15 @@ class Clip(ABC):
     def from_bytes(cls, data: memoryview) -> Self:
         """Read what ``to_bytes`` wrote."""
 
-    @staticmethod
-    def to_model(batch: torch.Tensor) -> torch.Tensor:
-        """Turn a batch, already on the device, into a backbone's input."""
-        return batch
+    @property
+    def times(self) -> Times | None:
+        """When each frame appears, in seconds; None if the clip does not know."""
+        return None
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is nothing to classify, as in a skeleton of nobody. Other streams then decide."""
+        return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,13 @@ class Video(Clip):
     def frame_shape(self) -> tuple[int, ...]:
         """Height, width and 3."""
         return next(iter(self.frames)).shape
+
+    def timed(self) -> Iterator[tuple[float | None, Frame]]:
+        """Yield each frame with its time in seconds, if known. A file is decoded once, frame by frame."""
+        if timed := getattr(self.frames, "timed", None):
+            yield from timed()
+        else:
+            yield from ((None, frame) for frame in self.frames)
 
     def map(self, function: Callable[[Frame], Frame]) -> "Video":
         """Apply a function to each frame, when that frame is used."""
@@ -92,14 +103,6 @@ class Video(Clip):
         """Return a video that decodes only the frames that are used."""
         return cls(JpegFrames(data))
 
-    @staticmethod
-    def to_model(batch: torch.Tensor) -> torch.Tensor:
-        """Standardise with ImageNet's statistics. The result is channels-last in memory."""
-        x = batch.float()
-        for channel, (mean, std) in enumerate([(123.675, 58.395), (116.28, 57.12), (103.53, 57.375)]):
-            x[..., channel].sub_(mean).div_(std)
-        return x.movedim(-1, 1)
-
 
 @dataclass(frozen=True, eq=False)
 class Skeleton(Clip):
@@ -107,12 +110,15 @@ class Skeleton(Clip):
 
     A backbone receives batch x bodies x time x joints x coordinates. ``scores`` is a pose estimator's
     confidence, time x bodies x joints. It is kept apart so that no geometric transform takes it for a depth.
+    ``ids`` names the person in each slot, time x bodies, with -1 for nobody.
     """
 
     kind: ClassVar[str] = "skeleton"
     joints: NDArray[np.float32]
     layout: Layout
     scores: NDArray[np.float32] | None = None
+    times: Times | None = None
+    ids: NDArray[np.int32] | None = None
 
     def __post_init__(self) -> None:
         if self.joints.ndim != 4 or self.joints.shape[2] != len(self.layout):
@@ -134,39 +140,51 @@ class Skeleton(Clip):
         """Whether each body is seen in each frame: time x bodies."""
         return np.asarray(self.joints.any(axis=(2, 3)))
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether nobody is seen."""
+        return not self.joints.any()
+
     def with_joints(self, joints: NDArray[Any]) -> Self:
-        """Return other positions in the same layout. The scores stay, unless frames or bodies change."""
-        scores = self.scores if joints.shape[:3] == self.joints.shape[:3] else None
-        return type(self)(joints.astype(np.float32, copy=False), self.layout, scores)
+        """Return other positions in the same layout. The rest stays, unless frames or bodies change."""
+        joints = joints.astype(np.float32, copy=False)
+        if joints.shape[:3] == self.joints.shape[:3]:
+            return replace(self, joints=joints)
+        return type(self)(joints, self.layout)
 
     def rearranged(self, function: Callable[[NDArray[np.float32]], NDArray[np.float32]]) -> Self:
-        """Apply a function that picks, pads or reorders frames, bodies or joints, to the scores too."""
+        """Apply a function that picks, pads or reorders bodies or joints, to the scores too.
+
+        The ids are dropped. To pick frames, use ``take``.
+        """
+        joints = function(self.joints).astype(np.float32, copy=False)
         scores = None if self.scores is None else function(self.scores[..., None])[..., 0]
-        return type(self)(function(self.joints).astype(np.float32, copy=False), self.layout, scores)
+        times = self.times if len(joints) == len(self) else None
+        return type(self)(joints, self.layout, scores, times)
 
     def take(self, indices: Indices) -> Self:
         """Return these frames."""
-        return self.rearranged(lambda values: values[indices])
+        picked = {name: array[indices] for name, array in self._arrays().items()}
+        return type(self)(layout=self.layout, **picked)
 
     def to_array(self) -> NDArray[np.float32]:
         """Return bodies x time x joints x coordinates."""
         return self.joints.swapaxes(0, 1)
 
     def to_bytes(self) -> bytes:
-        """Write a header, the positions and the scores. Broken values never get past this point."""
-        arrays = [self.joints] if self.scores is None else [self.joints, self.scores]
-        if not all(np.isfinite(array).all() for array in arrays):
+        """Write the layout and the arrays. Values that are not finite are refused here."""
+        arrays = self._arrays()
+        if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("some coordinates are not finite")
-        header = json.dumps([self.joints.shape, self.layout.json]).encode()
-        header += b" " * (-len(header) % 4)  # Keeps the floats aligned.
-        parts = [array.astype("<f4").tobytes() for array in arrays]
-        return b"".join([len(header).to_bytes(4, "little"), header, *parts])
+        arrays["joints"] = self.joints.astype(np.float32, copy=False)
+        return pack_arrays(arrays, self.layout.json)
 
     @classmethod
     def from_bytes(cls, data: memoryview) -> Self:
         """Read what ``to_bytes`` wrote."""
-        start = 4 + int.from_bytes(data[:4], "little")
-        shape, layout = json.loads(bytes(data[4:start]))
-        values, count = np.frombuffer(data[start:], "<f4").copy(), math.prod(shape)
-        scores = values[count:].reshape(shape[:3]) if len(values) > count else None
-        return cls(values[:count].reshape(shape), Layout.from_json(layout), scores)
+        arrays, layout = unpack_arrays(data)
+        return cls(layout=Layout.from_json(layout), **arrays)
+
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        arrays = {"joints": self.joints, "scores": self.scores, "times": self.times, "ids": self.ids}
+        return {name: array for name, array in arrays.items() if array is not None}

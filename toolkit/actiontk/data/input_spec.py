@@ -1,13 +1,19 @@
-"""The shape of a clip as a model receives it."""
+"""The shapes of a clip as a model receives it, and of the feature maps that a backbone makes of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import torch
-
 from actiontk.data.clips import Clip
 from actiontk.data.layouts import Layout
+
+
+@dataclass(frozen=True)
+class MapShape:
+    """A feature map's channels, and its size along the backbone's axes."""
+
+    channels: int
+    size: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -33,10 +39,6 @@ class InputSpec:
         """Read what ``to_plain`` wrote."""
         layout = Layout.from_json(values["layout"]) if values["layout"] else None
         return InputSpec(tuple(values["shape"]), values["dtype"], layout)
-
-    def blank_batch(self, clips: int) -> torch.Tensor:
-        """Return zeros in the shape of a batch."""
-        return torch.zeros(clips, *self.shape, dtype=getattr(torch, self.dtype))
 
     def __str__(self) -> str:
         return "x".join(map(str, self.shape))

@@ -20,12 +20,15 @@ class Transform(ABC):
         fixed: It never uses ``rng`` and gives one clip, so its result can be cached.
         per_frame: It treats all frames alike, whichever they are, so it may run before a sampler.
         sampler: It only picks frames.
+        training_fps: The frame rate of the training clips, or None if unknown. The pipeline sets it on
+            the steps that are not cached, so that a stride can follow time in a clip of another rate.
     """
 
     accepts: ClassVar[type[Clip]] = Clip  # type: ignore[type-abstract]
     fixed: ClassVar[bool] = False
     per_frame: ClassVar[bool] = False
     sampler: ClassVar[bool] = False
+    training_fps: float | None = None
 
     @abstractmethod
     def __call__(self, clip: Any, rng: Rng) -> Clip | list[Clip]:
@@ -44,6 +47,11 @@ class Pipeline:
         for transform in transforms:
             can_lead = all(earlier.sampler and transform.per_frame for earlier in self.each_time)
             (self.once if transform.fixed and can_lead else self.each_time).append(transform)
+
+    def set_training_fps(self, fps: float | None) -> None:
+        """Tell the steps that run at every use the frame rate of the training clips."""
+        for transform in self.each_time:
+            transform.training_fps = fps
 
     def prepare(self, clip: Clip) -> bytes:
         """Run the fixed steps, and return what the cache stores."""

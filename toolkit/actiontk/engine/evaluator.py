@@ -23,6 +23,7 @@ class ScoreMetric(BaseMetric):
         super().__init__()
         self._ids = [record.id for record in split_data.records]
         self._labels = split_data.samples.labels
+        self._empty = split_data.empty
         self._classes = split_data.samples.metainfo["classes"]
         self.results: list[Any] = []
         self.scores: Scores
@@ -42,8 +43,10 @@ class ScoreMetric(BaseMetric):
         indices, rows = map(np.concatenate, zip(*results, strict=True))
         order = indices.argsort()
         assert np.array_equal(indices[order], range(len(self._ids))), "Each clip is scored exactly once."
+        rows = rows[order]
+        rows[self._empty] = 1 / len(self._classes)
         try:
-            self.scores = Scores(self._ids, self._labels, self._classes, rows[order])
+            self.scores = Scores(self._ids, self._labels, self._classes, rows)
         except ValueError as error:
             raise RunError(f"The model's output is unusable: {error}. Has training diverged?") from error
         return accuracies(self.scores)

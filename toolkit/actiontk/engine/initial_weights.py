@@ -7,7 +7,8 @@ from mmengine.runner import set_random_seed
 from actiontk.console import logger
 from actiontk.errors import ConfigError, IncompatibleError, some
 from actiontk.models.recognizer import Recognizer
-from actiontk.runs.checkpoint import Checkpoint, ModelMeta
+from actiontk.runs.checkpoint import Checkpoint
+from actiontk.runs.model_meta import ModelMeta
 from actiontk.runs.run import read_checkpoints
 
 

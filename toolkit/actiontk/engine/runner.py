@@ -23,7 +23,7 @@ from actiontk.engine.hooks import LossHook, ProgressHook
 from actiontk.errors import ConfigError
 from actiontk.models.device import kernel_settings, precision_on
 from actiontk.models.recognizer import Recognizer
-from actiontk.runs.checkpoint import ModelMeta
+from actiontk.runs.model_meta import ModelMeta
 
 # Runners of one name, made in one second, would share a logger and a message hub.
 _serial = itertools.count()

@@ -24,7 +24,8 @@ from actiontk.loading.split_data import SplitData
 from actiontk.models.device import precision_on
 from actiontk.models.recognizer import Recognizer
 from actiontk.plugins.registries import BACKBONES
-from actiontk.runs.checkpoint import Checkpoint, ModelMeta
+from actiontk.runs.checkpoint import Checkpoint
+from actiontk.runs.model_meta import ModelMeta
 from actiontk.runs.work_dir import StreamDir
 
 

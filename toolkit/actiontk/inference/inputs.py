@@ -11,9 +11,8 @@ from actiontk.data.clips import Video
 from actiontk.data.sources import Source
 from actiontk.data.video.sources import IMAGE_SUFFIXES, VIDEO_SUFFIXES, FrameFolder, VideoFile
 from actiontk.errors import DataError, some
+from actiontk.files import is_visible
 from actiontk.inference.stream import Stream
-
-_HIDDEN = (".", "__MACOSX", "@eaDir")
 
 
 class ClipFile(NamedTuple):
@@ -95,7 +94,7 @@ class Finder:
         own = self._opened(path)
         if not path.is_dir():
             return own
-        items = sorted(item for item in path.iterdir() if not item.name.startswith(_HIDDEN))
+        items = sorted(item for item in path.iterdir() if is_visible(item.name))
         # The files of a folder that is one clip are its frames. But images beside clips are thumbnails.
         searched = filter(Path.is_dir, items) if own else items
         if inside := [clip for item in searched for clip in self._walk(item, above | {real})]:

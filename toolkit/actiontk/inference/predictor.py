@@ -87,9 +87,11 @@ class Predictor:
                 clip = item.read() if isinstance(item, Source) else item
                 if isinstance(clip, Skeleton) and not clip.present.any():
                     raise ValueError("nobody is seen in it")
+                extracted: dict[str, Clip] = {}
                 for name, stream in self.streams.items():
                     if stream.kind == kind:
-                        rows[name] = stream.probabilities(stream.pipeline.prepared(clip))
+                        own = stream.extraction.apply(clip, extracted) if stream.extraction else clip
+                        rows[name] = stream.probabilities(stream.pipeline.prepared(own))
         return self.fuse(rows)
 
     def by_kind(self, inputs: Sequence[Input]) -> dict[str, Source | Clip]:

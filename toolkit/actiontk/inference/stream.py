@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from actiontk.config.stream_spec import build_dataset
+from actiontk.config.stream_spec import build_dataset, build_extractor
 from actiontk.data.clips import Clip
 from actiontk.data.dataset import ActionDataset
 from actiontk.data.pipeline import Pipeline
@@ -14,6 +14,7 @@ from actiontk.data.video.sources import VIDEO_SUFFIXES, VideoFile
 from actiontk.errors import ActionTKError
 from actiontk.evaluation.fusion import Probabilities
 from actiontk.loading.dataloader import Batch
+from actiontk.loading.extraction import Extraction
 from actiontk.models.device import precision_on
 from actiontk.plugins.registries import TRANSFORMS
 from actiontk.runs.checkpoint import Checkpoint
@@ -28,7 +29,10 @@ class Stream:
         self.pipeline = Pipeline([TRANSFORMS.build(step) for step in config["test_pipeline"]])
         self.model = checkpoint.build().to(device).eval()
         self.model.precision = precision_on(device, config["precision"], self.model.backbone)
-        self.kind = self.model.backbone.accepts.kind
+        self.pipeline.set_training_fps(self.meta.timing.fps)
+        extractor = build_extractor(config)
+        self.extraction = Extraction(extractor, str(device)) if extractor else None
+        self.kind = (extractor or self.model.backbone).accepts.kind  # The kind that a user gives it.
         self.dataset: ActionDataset | None = None
         self.dataset_problem = ""
         try:
@@ -49,6 +53,8 @@ class Stream:
             raise ValueError(f"the model reads the layout {needed!r}, not {found!r}")
         if len(prepared) == 0:
             raise ValueError("it has no frames")
+        if prepared.is_empty:
+            return np.full(len(self.meta.classes), 1 / len(self.meta.classes))
         views = torch.from_numpy(np.ascontiguousarray(self.pipeline.finish(prepared, None)))
         shape, trained = tuple(views.shape[1:]), self.meta.input.shape
         mismatch = f"it becomes {'x'.join(map(str, shape))}, and the model was built for {self.meta.input}"

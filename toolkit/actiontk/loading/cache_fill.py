@@ -1,54 +1,68 @@
 """Read every clip before a run starts: fill the cache, and find every bad file at once."""
 
 import random
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from torch.utils.data import Dataset
 
 from actiontk.console import logger, progress, size
+from actiontk.data.clip_info import ClipInfo
 from actiontk.errors import ActionTKError, DataError
-from actiontk.loading.cache import ClipCache, Shape
+from actiontk.loading.cache import ClipCache
 from actiontk.loading.workers import Loader, usable_cores
 
-_TRIAL_CLIPS = 16  # Prepared in this process, to estimate the cache's size.
+# The first clips are prepared in this process, to estimate the cache's size and whether workers would pay.
+_TRIAL_CLIPS = 16
+_TRIAL_SECONDS = 1.0
+Outcome = tuple[int, ClipInfo] | ActionTKError  # The bytes written and the description, or the fault.
 
-Outcome = tuple[int, Shape] | ActionTKError  # The bytes written and the frame shape, or the fault.
 
+def fill(clips: ClipCache, title: str, parallel: bool = True) -> tuple[dict[int, ClipInfo], dict[int, str]]:
+    """Prepare the clips that are not cached. Return the usable clips' descriptions and the others' problems.
 
-def fill(clips: ClipCache, title: str) -> tuple[list[Shape], dict[int, str]]:
-    """Prepare the clips that are not cached. Return each one's frame shape, and the problems by index."""
-    shapes = [clips.cached_shape(index) or () for index in range(len(clips))]
-    missing = [index for index, shape in enumerate(shapes) if not shape]
+    Without ``parallel``, no worker process is started, as an extractor on a GPU needs.
+    """
+    infos, missing = {}, []
+    for index in range(len(clips)):
+        if info := clips.cached_info(index):
+            infos[index] = info
+        else:
+            missing.append(index)
     # Processes that share the cache take the clips in different orders, and so divide the work.
     random.Random().shuffle(missing)
     problems = {}
     with progress(f"reading {title}", len(missing)) as advance:
-        for index, outcome in _prepare(clips, missing, title):
+        for index, outcome in _prepare(clips, missing, title, usable_cores() if parallel else 1):
             if isinstance(outcome, DataError):
                 problems[index] = str(outcome)
             elif isinstance(outcome, ActionTKError):
                 raise outcome
             else:
-                shapes[index] = outcome[1]
+                infos[index] = outcome[1]
             advance("")
-    return shapes, problems
+    return infos, problems
 
 
-def _prepare(clips: ClipCache, missing: list[int], title: str) -> Iterator[tuple[int, Outcome]]:
-    trial, rest = _Jobs(clips, missing[:_TRIAL_CLIPS]), _Jobs(clips, missing[_TRIAL_CLIPS:])
-    sizes = []
-    for index, outcome in map(trial.__getitem__, range(len(trial))):
+def _prepare(clips: ClipCache, missing: list[int], title: str, cores: int) -> Iterator[tuple[int, Outcome]]:
+    jobs = _Jobs(clips, missing)
+    deadline = time.monotonic() + _TRIAL_SECONDS
+    done, sizes = 0, []
+    while done < min(len(jobs), _TRIAL_CLIPS) and time.monotonic() < deadline:
+        index, outcome = jobs[done]
+        done += 1
         if isinstance(outcome, tuple) and outcome[0]:
             sizes.append(outcome[0])
         yield index, outcome
+    rest = _Jobs(clips, missing[done:])
     if not rest:
         return
-    if clips.folder and sizes:
+    if clips.store.folder and sizes:
         needed = sum(sizes) / len(sizes) * len(missing)
-        clips.require_space(needed)
-        logger.info(f"Caching {len(missing):,} {title} in {clips.folder} (about {size(needed)}).")
-    workers = min(usable_cores(), len(rest) // _TRIAL_CLIPS)
+        clips.store.require_space(needed)
+        logger.info(f"Caching {len(missing):,} {title} in {clips.store.folder} (about {size(needed)}).")
+    workers = min(cores, len(rest) // done)  # Each gets at least as much work as the trial was.
     yield from Loader(rest, batch_size=None, num_workers=workers if workers > 1 else 0, collate_fn=_unchanged)
 
 
@@ -63,13 +77,13 @@ class _Jobs(Dataset[tuple[int, Outcome]]):
 
     def __getitem__(self, position: int) -> tuple[int, Outcome]:
         index = self.indices[position]
-        if shape := self.clips.cached_shape(index):  # Another process has made it meanwhile.
-            return index, (0, shape)
+        if info := self.clips.cached_info(index):  # Another process has made it meanwhile.
+            return index, (0, info)
         try:
-            data, shape = self.clips.make(index)
+            data, info = self.clips.make(index)
         except ActionTKError as error:
             return index, error
-        return index, (len(data), shape)
+        return index, (len(data), info)
 
 
 def _unchanged(value: Any) -> Any:

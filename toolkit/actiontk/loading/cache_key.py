@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from actiontk.data.extractor import Extractor
 from actiontk.data.pipeline import Transform
 from actiontk.data.sources import Source
 
@@ -19,14 +20,19 @@ KEY_BYTES = 16
 
 def cache_keys(sources: Sequence[Source], steps: Sequence[Transform]) -> bytes:
     """Return the sources' keys end to end: workers would copy many strings, to count references."""
-    with np.printoptions(
-        threshold=sys.maxsize, floatmode="unique"
-    ):  # An array among the options counts in full.
-        settings = " ".join(f"{_code_digest(type(step))} {vars(step)}" for step in steps)
-        return b"".join(_key(source, settings) for source in sources)
+    settings = " ".join(describe(step) for step in steps)
+    return b"".join(cache_key(source, settings) for source in sources)
 
 
-def _key(source: Source, settings: str) -> bytes:
+def describe(component: Transform | Extractor) -> str:
+    """Return text that changes with a transform's or an extractor's code and options."""
+    options = {name: value for name, value in vars(component).items() if name != "needs"}
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):  # An array counts in full.
+        return f"{_code_digest(type(component))} {options}"
+
+
+def cache_key(source: Source, settings: str) -> bytes:
+    """Return the key of a source's clip after the steps that ``settings`` describes."""
     try:
         fingerprint = source.fingerprint()
     except OSError:

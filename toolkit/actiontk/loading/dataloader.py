@@ -10,7 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import Dataset, Sampler, get_worker_info
 
-from actiontk.loading.cache import ClipCache, Shape
+from actiontk.data.clip_info import Shape
+from actiontk.loading.cache import ClipCache
 
 Hints = Callable[[torch.Tensor], tuple[torch.Tensor, ...]]
 Draw = tuple[int, tuple[int, int] | None]  # A clip's index and, in training, the seed and the epoch.
@@ -71,7 +72,7 @@ class SizeGroupedBatches(Sampler[list[Draw]]):
 
     Each clip is used once an epoch. The batches of a group are about equal, so no last batch is so small
     that it upsets batch normalisation. ``ranks`` processes divide each batch, so their number does not change
-    the steps that training takes.
+    the steps that training takes. A clip whose shape is ``()`` is left out.
     """
 
     def __init__(
@@ -79,7 +80,8 @@ class SizeGroupedBatches(Sampler[list[Draw]]):
     ) -> None:
         groups = defaultdict(list)
         for index, shape in enumerate(shapes):
-            groups[shape].append(index)
+            if shape:
+                groups[shape].append(index)
         self._groups = [(np.array(group), math.ceil(len(group) / batch_size)) for group in groups.values()]
         self._seed, self._rank, self._ranks = seed, rank, ranks
         self.set_epoch(0)

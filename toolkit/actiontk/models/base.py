@@ -1,4 +1,4 @@
-"""The two halves of a model, and the record of shapes that passes between them."""
+"""The two halves of a model: a backbone and a head."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,17 +7,9 @@ from typing import Any, ClassVar
 import torch
 from torch import nn
 
-from actiontk.data.clips import Clip
+from actiontk.data.clips import Clip, Video
 
 VIDEO_AXES = ("time", "height", "width")
-
-
-@dataclass(frozen=True)
-class MapShape:
-    """A feature map's channels, and its size along the backbone's axes."""
-
-    channels: int
-    size: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -38,6 +30,8 @@ class Backbone(nn.Module):
         accepts: The type of clip that it reads.
         axes: The names of the maps' axes after the channels.
         recipe: The packaged config that ``compose`` starts from; by default ``recipe_<kind of clip>``.
+        mean: For video, each colour's mean (0 to 255) in the data of its weights. By default ImageNet's.
+        std: Likewise, each colour's standard deviation.
         bf16_on_cpu: It may train in bf16 on a CPU by default. torch's convolutions give wrong gradients there
             on a map that is narrower than the kernel, so a backbone has to say that it avoids that case.
     """
@@ -46,6 +40,20 @@ class Backbone(nn.Module):
     axes: ClassVar[tuple[str, ...]] = VIDEO_AXES
     recipe: ClassVar[str | None] = None
     bf16_on_cpu: ClassVar[bool] = False
+    mean: tuple[float, ...] = (123.675, 116.28, 103.53)
+    std: tuple[float, ...] = (58.395, 57.12, 57.375)
+
+    def normalize(self, batch: torch.Tensor) -> torch.Tensor:
+        """Turn a batch, as the loader stacks it, into the input of ``forward``.
+
+        Video is standardised, and becomes batch x 3 x time x height x width in channels-last memory.
+        """
+        if not issubclass(self.accepts, Video):
+            return batch
+        x = batch.float()
+        for channel, (mean, std) in enumerate(zip(self.mean, self.std, strict=True)):
+            x[..., channel].sub_(mean).div_(std)
+        return x.movedim(-1, 1)
 
     @staticmethod
     def hints(batch: torch.Tensor) -> tuple[torch.Tensor, ...]:

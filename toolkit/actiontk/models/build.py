@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from actiontk.data.input_spec import InputSpec
+from actiontk.data.input_spec import InputSpec, MapShape
 from actiontk.errors import ActionTKError, IncompatibleError, PluginError
-from actiontk.models.base import Backbone, Head, MapShape
+from actiontk.models.base import Backbone, Head
 from actiontk.models.recognizer import Recognizer
 from actiontk.plugins.registries import BACKBONES, HEADS
 
@@ -21,6 +21,11 @@ def build_recognizer(
     features = features or dry_run(model, spec, num_classes)
     backbone, head = _backbone(model, spec), _head(model, features, num_classes)
     return Recognizer(backbone, head, model.get("label_smoothing", 0.0))
+
+
+def blank_batch(spec: InputSpec, clips: int) -> torch.Tensor:
+    """Return zeros in the shape of a batch."""
+    return torch.zeros(clips, *spec.shape, dtype=getattr(torch, spec.dtype))
 
 
 def dry_run(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> tuple[MapShape, ...]:
@@ -47,7 +52,7 @@ def _blank_maps(model: Mapping[str, Any], spec: InputSpec) -> tuple[torch.Tensor
     key = BACKBONES.class_of(model["backbone"]), repr(model["backbone"]), spec
     if key not in _KNOWN_MAPS:
         backbone = _backbone(model, spec).to("meta").eval()
-        maps = backbone(backbone.accepts.to_model(spec.blank_batch(2)))
+        maps = backbone(backbone.normalize(blank_batch(spec, 2)))
         if not isinstance(maps, tuple) or any(item.ndim != 2 + len(backbone.axes) for item in maps):
             axes = " x ".join(("batch", "channels", *backbone.axes))
             raise PluginError(

@@ -35,7 +35,7 @@ class Recognizer(nn.Module):
 
     def forward(self, inputs: torch.Tensor, *hints: torch.Tensor) -> torch.Tensor:
         """Return float32 logits for clips as the loader stacks them (video is uint8)."""
-        x = self.backbone.accepts.to_model(inputs)
+        x = self.backbone.normalize(inputs)
         precision = self.precision.training if self.training else self.precision.inference
         with torch.autocast(x.device.type, torch.bfloat16, enabled=precision == "bf16"):
             logits: torch.Tensor = self.cls_head(self.backbone(x, *hints))

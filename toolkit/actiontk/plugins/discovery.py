@@ -9,9 +9,21 @@ from pathlib import Path
 
 from actiontk.errors import PluginError, suggest
 
-KINDS = ("backbone", "head", "dataset", "transform", "fusion", "config")
+KINDS = (
+    "backbone",
+    "head",
+    "dataset",
+    "reader",
+    "extractor",
+    "transform",
+    "loss",
+    "metric",
+    "fusion",
+    "config",
+)
+PLURALS = {kind: "losses" if kind == "loss" else f"{kind}s" for kind in KINDS}
 OWN_DISTRIBUTION = "actiontk"
-_KIND_OF_GROUP = {f"actiontk.{kind}s": kind for kind in KINDS}
+_KIND_OF_GROUP = {f"actiontk.{plural}": kind for kind, plural in PLURALS.items()}
 
 
 @dataclass(frozen=True, order=True)

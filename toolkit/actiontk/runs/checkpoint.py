@@ -7,7 +7,6 @@ import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,48 +14,13 @@ import torch
 from torch import nn
 
 from actiontk.config.experiment import custom_imports
-from actiontk.config.literals import Config
-from actiontk.data.input_spec import InputSpec
 from actiontk.errors import DataError, PluginError, RunError, some
 from actiontk.files import atomic_write
-from actiontk.models.base import MapShape
-from actiontk.models.build import build_recognizer, dry_run
 from actiontk.models.recognizer import Recognizer
-from actiontk.plugins.discovery import OWN_DISTRIBUTION, discover
+from actiontk.plugins.discovery import discover
+from actiontk.runs.model_meta import ModelMeta
 
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class ModelMeta:
-    """What a checkpoint says about itself: enough to rebuild the model and its preprocessing."""
-
-    stream: str
-    config: Config
-    classes: list[str]
-    input: InputSpec
-    features: tuple[MapShape, ...] | None = None  # The backbone's maps, where a dry run has found them.
-
-    def build(self) -> Recognizer:
-        """Build the model, with fresh weights."""
-        return build_recognizer(self.config["model"], self.input, len(self.classes), self.features)
-
-    def to_plain(self) -> dict[str, Any]:
-        """Return plain values, with the versions and the plugins in use."""
-        model = self.config["model"]
-        used = [("backbone", model["backbone"]), ("head", model["cls_head"])]
-        used += [("transform", step) for step in self.config["test_pipeline"]]
-        entries = filter(None, (discover().find(kind, part["type"]) for kind, part in used))
-        features = self.features or dry_run(model, self.input, len(self.classes))
-        return {
-            "stream": self.stream,
-            "config": self.config,
-            "classes": self.classes,
-            "input": self.input.to_plain(),
-            "features": [[shape.channels, *shape.size] for shape in features],
-            "versions": {name: version(name) for name in (OWN_DISTRIBUTION, "torch", "mmengine")},
-            "plugins": {e.distribution: e.version for e in entries if e.distribution != OWN_DISTRIBUTION},
-        }
 
 
 @dataclass(frozen=True)
@@ -92,21 +56,9 @@ class Checkpoint:
                 raise DataError(
                     f"{path} was written by a newer actiontk (format {found}); upgrade to read it."
                 )
-            case {
-                "format_version": 1,
-                "state_dict": dict(),
-                "meta": {
-                    "stream": str(stream),
-                    "config": dict(config),
-                    "classes": list(classes),
-                    "input": dict(spec),
-                    "features": list(features),
-                },
-            }:
+            case {"format_version": int(), "state_dict": dict(), "meta": dict(values)}:
                 with suppress(KeyError, TypeError, ValueError):
-                    maps = tuple(MapShape(channels, tuple(size)) for channels, *size in features)
-                    meta = ModelMeta(stream, config, classes, InputSpec.from_plain(spec), maps)
-                    return Checkpoint(path, meta, content)
+                    return Checkpoint(path, ModelMeta.from_plain(values), content)
         raise DataError(f"{path} is not an actiontk checkpoint.")
 
     def require_plugins(self) -> None:

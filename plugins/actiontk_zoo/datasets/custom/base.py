@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from actiontk import MAX_PEOPLE, ActionDataset, Clip, DataError, Layout, Record, Source, Splits, suggest
-from actiontk_zoo.checks import at_least, fraction
+from actiontk.utils import at_least, fraction
 from actiontk_zoo.datasets.common import blank_skeleton, blank_video
 from actiontk_zoo.datasets.custom.entries import SPLIT_NAMES, Entry, Remarks, tidy
 from actiontk_zoo.datasets.custom.labels import Names, number_labels, read_names

@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 
 from actiontk import some
+from actiontk.utils import is_visible
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks, tidy
-from actiontk_zoo.readers.clip_files import visible
 
 _SAMPLE_BYTES = 4096
 
@@ -106,12 +106,14 @@ def _contents(paths: Iterable[Path]) -> dict[Path, Path]:
 
 
 def _files(path: Path) -> list[Path]:
-    return [path / name for name in sorted(filter(visible, os.listdir(path)))] if path.is_dir() else [path]
+    return [path / name for name in sorted(filter(is_visible, os.listdir(path)))] if path.is_dir() else [path]
 
 
 def _size(path: Path) -> int:
     status = path.stat()
-    return -len(list(filter(visible, os.listdir(path)))) if stat.S_ISDIR(status.st_mode) else status.st_size
+    return (
+        -len(list(filter(is_visible, os.listdir(path)))) if stat.S_ISDIR(status.st_mode) else status.st_size
+    )
 
 
 def _sample(path: Path) -> int:

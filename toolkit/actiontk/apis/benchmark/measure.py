@@ -21,7 +21,7 @@ from actiontk.faults import friendly_errors
 from actiontk.files import PathLike
 from actiontk.loading.dataloader import Batch
 from actiontk.loading.split_data import SplitData
-from actiontk.models.build import build_recognizer
+from actiontk.models.build import blank_batch, build_recognizer
 from actiontk.models.device import kernel_settings, precision_on, select_device
 from actiontk.models.recognizer import Recognizer
 
@@ -155,7 +155,7 @@ def _measure(
 
 
 def _random_batch(model: Recognizer, input_spec: InputSpec, clips: int) -> Batch:
-    inputs = input_spec.blank_batch(clips)
+    inputs = blank_batch(input_spec, clips)
     return _batch_of(model, (inputs.normal_() if inputs.is_floating_point() else inputs.random_())[:, None])
 
 

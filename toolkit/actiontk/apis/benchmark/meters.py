@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from actiontk.data.input_spec import InputSpec
-from actiontk.models.build import build_recognizer
+from actiontk.models.build import blank_batch, build_recognizer
 
 Work = Callable[[], object]
 _MIN_REPEATS = 3
@@ -40,7 +40,7 @@ def flops(model: dict[str, Any], spec: InputSpec, classes: int) -> int:
         recognizer = build_recognizer(model, spec, classes).to("meta").eval()
         with FlopCounterMode(display=False) as counter:
             backbone = recognizer.backbone
-            recognizer.cls_head(backbone(backbone.accepts.to_model(spec.blank_batch(1))))
+            recognizer.cls_head(backbone(backbone.normalize(blank_batch(spec, 1))))
     return int(counter.get_total_flops())
 
 

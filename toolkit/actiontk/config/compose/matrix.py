@@ -39,7 +39,15 @@ def matrix(
         try:
             (stream,) = experiment_for(*cell, options).streams.values()
             spec = StreamSpec(stream)
-            data = repr([spec.kind, stream["dataset"], stream["train_pipeline"], stream["test_pipeline"]])
+            data = repr(
+                [
+                    spec.kind,
+                    stream["dataset"],
+                    stream.get("extractor"),
+                    stream["train_pipeline"],
+                    stream["test_pipeline"],
+                ]
+            )
             if data not in inputs:
                 inputs[data] = spec.inputs()
             if (trial := (repr(stream["model"]), inputs[data])) not in working:

@@ -13,6 +13,7 @@ from actiontk.data.sources import FileSource, _identity
 from actiontk.data.video.decoder import FileFrames
 from actiontk.data.video.frames import ImageFrames
 from actiontk.errors import DataError, some
+from actiontk.files import is_visible, natural_key
 
 VIDEO_SUFFIXES = frozenset(
     f".{suffix}"
@@ -89,9 +90,9 @@ class FrameFolder(FileSource):
         images = [
             item
             for item in sorted(self.path.iterdir())
-            if item.suffix.lower() in IMAGE_SUFFIXES and not item.name.startswith(".")
+            if item.suffix.lower() in IMAGE_SUFFIXES and is_visible(item.name)
         ]
-        return sorted(images, key=lambda image: _natural_key(image.stem))
+        return sorted(images, key=lambda image: natural_key(image.stem))
 
     def _sequence(self) -> list[Path]:
         """Leave out images that are not part of the numbered series, such as a thumbnail."""
@@ -109,7 +110,3 @@ class FrameFolder(FileSource):
                 f"{self.path} holds several series of images: {firsts}. Give each its own folder."
             )
         return found[0] if found else images
-
-
-def _natural_key(name: str) -> list[str | int]:
-    return [int(part) if part.isdecimal() else part for part in _NUMBER.split(name.lower())]
