@@ -9,6 +9,7 @@ from .apis.fuse import fuse as fuse
 from .apis.import_checkpoint import import_checkpoint as import_checkpoint
 from .apis.test import test as test
 from .apis.train import train as train
+from .data.clip_info import Timing as Timing
 from .data.clips import Clip as Clip
 from .data.clips import Indices as Indices
 from .data.clips import Skeleton as Skeleton
@@ -18,6 +19,7 @@ from .data.dataset import ActionDataset as ActionDataset
 from .data.dataset import Record as Record
 from .data.dataset import Splits as Splits
 from .data.extractor import Extractor as Extractor
+from .data.extractor import FrameStep as FrameStep
 from .data.features import Features as Features
 from .data.input_spec import MapShape as MapShape
 from .data.layouts import Layout as Layout

@@ -1,11 +1,15 @@
 """What an extractor is: a frozen model that turns one kind of clip into another."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from actiontk.data.clip_info import Timing
 from actiontk.data.clips import Clip
+
+# From a time, a frame and the latest result of each needed extractor, to a clip of one frame or None.
+FrameStep = Callable[..., Clip | None]
 
 
 class Extractor(ABC):
@@ -37,3 +41,20 @@ class Extractor(ABC):
     @abstractmethod
     def __call__(self, clip: Any, *needed: Any) -> Clip:
         """Return the result for one clip."""
+
+    def start(self, timing: Timing) -> FrameStep | None:
+        """Begin a long or live video, and return a function that is given each frame in turn.
+
+        The function is called as ``step(seconds, frame, *needed)``. It returns a clip of one frame with its
+        time, or None for a frame that it skips. The results within a window are joined, and must resemble
+        the result for a clip of that window. ``timing`` describes the results for the training clips.
+        Without such a function, each window of a timeline is extracted anew.
+        """
+        return None
+
+    def export(self, folder: Path) -> None:  # noqa: B027 - optional
+        """Write the files that ``load_exported`` needs into a bundle's folder. The model is loaded."""
+
+    def load_exported(self, folder: Path) -> None:
+        """Load the model from a bundle, in place of ``load``. It needs neither torch nor a network."""
+        self.load("cpu")

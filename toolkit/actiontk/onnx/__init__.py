@@ -1,0 +1,1 @@
+"""ONNX: writing a torch module as a file, and running such a file."""
