@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import actiontk
 from actiontk.cli import main
+from actiontk.console import show_messages
 from tests.support.helpers import TINY
 
 
@@ -29,6 +30,12 @@ def _private_cache(tmp_path_factory):
 def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def _messages_on_stderr():
+    with show_messages():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from PIL import Image
 
 import actiontk
 from actiontk import DataError, Scores, SlidingWindow
-from actiontk.data import video as video_module
+from actiontk.data.video import decoder as video_module
 from actiontk_zoo.datasets.stick_figures import LAYOUT
 from tests.support.helpers import write_video
 from tests.support.predict import CLASSES, Easy, perform, train_easy, write_recording

@@ -78,7 +78,7 @@ def test_a_built_in_keeps_its_name(site, cli, decorator):
 
 
 def test_register_module_adds_a_name_but_never_takes_one(monkeypatch):
-    monkeypatch.setattr(BACKBONES, "_module_dict", {})
+    monkeypatch.setattr(BACKBONES, "module_dict", {})
 
     @BACKBONES.register_module()
     class Mine(actiontk.Backbone):
