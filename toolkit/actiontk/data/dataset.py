@@ -21,24 +21,41 @@ _PROBLEMS_SHOWN = 50
 class Record:
     """One labelled action, with a source for each kind of clip.
 
-    ``group`` names the person or recording, which a held-out split keeps on one side.
+    Attributes:
+        id: A name that is unique in the data set. Streams are fused by it.
+        label: The number of its class.
+        sources: The clip, by kind.
+        group: The person or the source video, which a held-out split keeps on one side. None if unknown.
+        span: For a segment of a longer recording, its start and end in seconds. The end may be infinite.
+        recording: For a segment, the whole recording, by kind.
     """
 
     id: str
     label: int
     sources: Mapping[str, Source]
     group: str | None = None
+    span: tuple[float, float] | None = field(default=None, kw_only=True)
+    recording: Mapping[str, Source] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
 class Splits:
-    """A data set's records. ``notes`` tell the user what was left out or looks unusual."""
+    """A data set's records.
+
+    Attributes:
+        notes: What was left out or looks unusual.
+        groups_are_people: False if one person may be in several groups, as with source videos. Then, as
+            when records have no group, the result says that test people may have been seen in training.
+        test_draw: The share and the seed with which ``with_test_split`` drew the test split, if it did.
+    """
 
     classes: Sequence[str]
     train: Sequence[Record] = ()
     val: Sequence[Record] = ()
     test: Sequence[Record] = ()
     notes: Sequence[str] = field(default=(), kw_only=True)
+    groups_are_people: bool = field(default=True, kw_only=True)
+    test_draw: tuple[float, int] | None = field(default=None, kw_only=True)
 
     def check(self, name: str) -> None:
         """Refuse records that would make a result wrong."""
@@ -69,6 +86,11 @@ class Splits:
                 "Validation needs a class with two training clips, of different people or groups."
             )
         return replace(self, train=train, val=val)
+
+    def with_test_split(self, share: float, seed: int = 0) -> "Splits":
+        """Move about ``share`` of the training clips to the test split, for data that gives none."""
+        train, test = self.divide_training(share, seed)
+        return replace(self, train=train, test=test, test_draw=(share, seed))
 
     def divide_training(self, share: float, seed: int = 0) -> tuple[list[Record], list[Record]]:
         """Return the training clips that stay, and about ``share`` of each class, in whole groups."""
