@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from actiontk.data.clips import Skeleton, Video
+from actiontk.data.drawing import BODY_COLOURS, draw_pose, fit_to_square, screen_axes, seen_joints
 from actiontk.data.opencv import cv2
 from actiontk.data.video.frames import Frame
 from actiontk.files import atomic_write
@@ -14,7 +15,7 @@ from actiontk.loading.split_data import SplitData
 FRAMES, SIDE, CAPTION = 8, 128, 20  # Across the sheet; a frame's pixels; the height of a row's text.
 _ROWS = {"train": 10, "test": 2}  # For each stream, and each of another class.
 _PAPER = 245
-_INKS = [(20, 90, 200), (210, 90, 20), (30, 140, 70), (150, 50, 160)]
+_MARGIN = 6
 
 
 def save_sheet(data: Mapping[str, Mapping[str, SplitData]], path: Path) -> bool:
@@ -42,9 +43,9 @@ def _rows(split_data: SplitData, stream: str, split: str) -> Iterator[Frame]:
         if isinstance(clip, Video):
             tiles = [_fitted(frame) for frame in clip.frames]
         elif isinstance(clip, Skeleton):
-            tiles = _poses(clip, y_up=prepared.frame_shape[-1] == 3)
+            tiles = _poses(clip, prepared if isinstance(prepared, Skeleton) else clip)
         else:
-            return
+            return  # Features cannot be drawn.
         caption = np.full((CAPTION, FRAMES * SIDE, 3), 255, np.uint8)
         record = split_data.records[index]
         text = f"{stream}, {split}: {split_data.samples.metainfo['classes'][record.label]} ({record.id})"
@@ -75,20 +76,15 @@ def _fitted(frame: Frame) -> Frame:
     return tile
 
 
-def _poses(clip: Skeleton, y_up: bool) -> list[Frame]:
-    """Draw the first two channels from the front, at one scale for the whole clip."""
-    seen = np.asarray(clip.joints.any(-1))  # time x bodies x joints
-    points = clip.joints[..., :2] * (1, -1 if y_up else 1)
-    seen[..., clip.layout.centre] |= seen.any(-1)  # It may be at the origin.
-    if seen.any():
-        low, high = points[seen].min(0), points[seen].max(0)
-        points = ((points - (low + high) / 2) / ((high - low).max() or 1) * 0.9 + 0.5) * SIDE
+def _poses(clip: Skeleton, prepared: Skeleton) -> list[Frame]:
+    """Draw each frame from the front. Augmentation may turn a body over, so up is taken from before it."""
+    has_same_axes = prepared.frame_shape[-1] <= clip.frame_shape[-1]
+    points = _MARGIN + fit_to_square(
+        clip, SIDE - 2 * _MARGIN, screen_axes(prepared if has_same_axes else clip)
+    )
+    seen = seen_joints(clip)
     tiles = [_blank() for _ in points]
     for frame, body in np.argwhere(seen.any(-1)):
-        pose, ink = points[frame, body].round().astype(int).tolist(), _INKS[body % len(_INKS)]
-        for joint in np.flatnonzero(seen[frame, body]):
-            cv2.circle(tiles[frame], pose[joint], 2, ink, -1, cv2.LINE_AA)
-        for a, b in clip.layout.bones:
-            if seen[frame, body, [a, b]].all():
-                cv2.line(tiles[frame], pose[a], pose[b], ink, 1, cv2.LINE_AA)
+        colour = BODY_COLOURS[body % len(BODY_COLOURS)]
+        draw_pose(tiles[frame], points[frame, body], seen[frame, body], clip.layout, colour)
     return tiles

@@ -14,6 +14,7 @@ from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import logger, progress
 from actiontk.data.clips import Clip, Indices, Skeleton, Video
 from actiontk.data.dataset import Splits
+from actiontk.data.drawing import fit_to_square, seen_joints
 from actiontk.data.opencv import cv2
 from actiontk.data.sources import Source
 from actiontk.data.video.frames import Frame
@@ -100,25 +101,11 @@ def _film_strip(frames: Iterable[Frame]) -> Preview:
     return {"frames": len(chosen), "strip": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}
 
 
-def _y_points_up(clip: Skeleton) -> bool:
-    """Pixels count downwards. In three dimensions sources differ, so see where the head is."""
-    if clip.joints.shape[-1] < 3:
-        return False
-    head = [index for index, name in enumerate(clip.layout.joints) if name in ("head", "nose")]
-    heights = clip.joints[..., 1]
-    return not np.nansum(heights[..., head] - heights[..., [clip.layout.centre]]) < 0
-
-
 def _poses(clip: Skeleton) -> Preview:
     """Fit the joints to the grid, with y pointing down. An unseen joint is None."""
-    joints = clip.joints[:, :_BODIES, :, :3]
-    seen = np.asarray(joints.any(-1) & np.isfinite(joints).all(-1))
-    if _y_points_up(clip):
-        joints = joints * (1, -1, 1)[: joints.shape[-1]]
-    if seen.any():
-        low, high = joints[seen].min(0), joints[seen].max(0)
-        joints = ((joints - (low + high) / 2) / ((high - low).max() or 1) + 0.5) * _GRID
-    points = np.where(seen[..., None], joints, 0).round().astype(int)
+    clip = clip.rearranged(lambda values: values[:, :_BODIES])
+    seen = seen_joints(clip)
+    points = fit_to_square(clip, _GRID).round().astype(int)
     poses = [
         [
             [point.tolist() if known else None for point, known in zip(body, body_seen, strict=True)]
@@ -127,5 +114,5 @@ def _poses(clip: Skeleton) -> Preview:
         ]
         for frame, frame_seen in zip(points, seen, strict=True)
     ]
-    views = 2 if joints.shape[-1] == 3 else 1
+    views = 2 if points.shape[-1] == 3 else 1
     return {"frames": len(poses), "poses": poses, "bones": clip.layout.bones, "grid": _GRID, "views": views}
