@@ -58,7 +58,10 @@ def test_top5_needs_six_classes():
 
 def test_a_score_file_keeps_everything_and_needs_no_pickle():
     scores = replace(
-        random_scores(0, clips=3, classes=2), ids=["é 1", "=1+1", "a/b"], classes=["<b>", "歩く"]
+        random_scores(0, clips=3, classes=2),
+        ids=["é 1", "=1+1", "a/b"],
+        classes=["<b>", "歩く"],
+        groups=["p", "p", ""],
     )
     scores.save("scores.npz")
     for found in (vars(Scores.load("scores.npz")), np.load("scores.npz", allow_pickle=False)):

@@ -1,17 +1,23 @@
 """Helpers for components, built-in and from plugins alike."""
 
 from actiontk.console import logger
+from actiontk.data.content_hash import content_hash
+from actiontk.data.names import fold_name
 from actiontk.files import atomic_write, is_visible, natural_key
 from actiontk.onnx.exporter import to_onnx
 from actiontk.onnx.runtime import OnnxModel
 from actiontk.plugins.options import at_least, fraction
+from actiontk.runs.tensor_file import load_tensors
 
 __all__ = [
     "OnnxModel",
     "at_least",
     "atomic_write",
+    "content_hash",
+    "fold_name",
     "fraction",
     "is_visible",
+    "load_tensors",
     "logger",
     "natural_key",
     "to_onnx",

@@ -20,9 +20,12 @@ class Fusion(ABC):
 
     Attributes:
         needs_validation: ``fit`` is called with a validation split's scores before any others are combined.
+        folds: Above 1, ``train`` needs no validation split. Without one, it fits the fusion to held-out
+            predictions of the training clips, from that many folds.
     """
 
     needs_validation: ClassVar[bool] = False
+    folds: int = 0
 
     def set_streams(self, names: Sequence[str]) -> None:  # noqa: B027 - optional
         """Learn the streams' names, in order. Raise ``ValueError`` if the options do not suit them."""
@@ -30,6 +33,10 @@ class Fusion(ABC):
     def fit(self, probabilities: Probabilities, labels: NDArray[np.int64]) -> dict[str, Any]:
         """Fit to validation scores (streams x clips x classes). Return what was fitted, as plain values."""
         return {}
+
+    def restore(self, fitted: Mapping[str, Any]) -> None:
+        """Take up the values that ``fit`` returned. Without this, a run needs its validation scores."""
+        raise NotImplementedError
 
     @abstractmethod
     def __call__(self, probabilities: Probabilities) -> Probabilities:
@@ -45,43 +52,43 @@ def introduce(fusion: Fusion, streams: Sequence[str]) -> None:
 
 
 def fuse_scores(
-    streams: Mapping[str, Scores],
-    fusion: Fusion,
-    validation: Mapping[str, Scores],
-    missing: Missing = "error",
+    streams: Mapping[str, Scores], fusion: Fusion, validation: Mapping[str, Scores]
 ) -> tuple[Scores, dict[str, Any]]:
-    """Fuse streams by clip id. Return the result, and what the fusion fitted."""
+    """Fit a fusion and fuse streams. Return the result, and what the fusion fitted."""
     introduce(fusion, list(streams))
-    classes = list(next(iter(streams.values())).classes)
-    test = _join(streams, missing, classes)
-    name, fitted = type(fusion).__name__, {}
+    fitted = {}
     if fusion.needs_validation:
-        if lacking := [stream for stream in streams if stream not in validation]:
-            raise DataError(
-                f"{name} is fitted on validation scores, and there are none for {some(lacking)}."
-                " Train with dataset.validation=0.2, or choose another fusion."
-            )
-        held_out = _join({f"{key} (validation)": validation[key] for key in streams}, missing, classes)
-        tested = {clip for scores in streams.values() for clip in scores.ids}
-        if shared := sorted(tested.intersection(held_out.ids)):
-            raise DataError(f"{name} is never fitted on test clips, but validation has {some(shared)}.")
+        held_out = join_scores(validation, "error", next(iter(streams.values())).classes)
         fitted = fusion.fit(held_out.probabilities, held_out.labels)
-    fused = fusion(test.probabilities)
+    return apply_fusion(streams, fusion), fitted
+
+
+def apply_fusion(streams: Mapping[str, Scores], fusion: Fusion, missing: Missing = "error") -> Scores:
+    """Fuse streams by clip id, with a fusion that is ready. The classes are in the first stream's order."""
+    classes = list(next(iter(streams.values())).classes)
+    joined = join_scores(streams, missing, classes)
+    fused = fusion(joined.probabilities)
+    group_of = {}
+    for scores in streams.values():
+        group_of.update(zip(scores.ids, scores.groups or (), strict=False))
+    groups = [group_of.get(clip, "") for clip in joined.ids] if group_of else None
     try:
         if (fused < 0).any():  # Dividing logarithms by their sum would reverse their order.
             raise ValueError("it has negative values, and probabilities are needed")
-        return Scores(test.ids, test.labels, classes, fused / fused.sum(1, keepdims=True)), fitted
+        return Scores(joined.ids, joined.labels, classes, fused / fused.sum(1, keepdims=True), groups)
     except ValueError as error:
-        raise DataError(f"The result of {name} is unusable: {error}.") from error
+        raise DataError(f"The result of {type(fusion).__name__} is unusable: {error}.") from error
 
 
-class _Joined(NamedTuple):
+class Joined(NamedTuple):
+    """The scores of several streams, clip by clip."""
+
     ids: list[str]
     labels: NDArray[np.int64]
     probabilities: Probabilities  # streams x clips x classes
 
 
-def _join(streams: Mapping[str, Scores], missing: Missing, classes: Sequence[str]) -> _Joined:
+def join_scores(streams: Mapping[str, Scores], missing: Missing, classes: Sequence[str]) -> Joined:
     """Line streams up by clip id, with their classes in the given order."""
     for name, scores in streams.items():
         if different := sorted(set(scores.classes) ^ set(classes)):
@@ -107,7 +114,7 @@ def _join(streams: Mapping[str, Scores], missing: Missing, classes: Sequence[str
     gaps = np.isnan(stacked[..., 0]).any(0)
     partial = stacked[:, gaps]
     stacked[:, gaps] = np.where(np.isnan(partial), np.nanmean(partial, axis=0), partial)
-    return _Joined(ids, labels, stacked)
+    return Joined(ids, labels, stacked)
 
 
 def _common_ids(streams: Mapping[str, Scores], missing: Missing) -> list[str]:

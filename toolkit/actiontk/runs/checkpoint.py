@@ -1,9 +1,7 @@
 """The checkpoint format: tensors and plain values only, so that loading never runs code."""
 
 import io
-import pickle
 import sys
-import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +17,7 @@ from actiontk.files import atomic_write
 from actiontk.models.recognizer import Recognizer
 from actiontk.plugins.discovery import discover
 from actiontk.runs.model_meta import ModelMeta
+from actiontk.runs.tensor_file import load_tensors
 
 FORMAT_VERSION = 1
 
@@ -36,21 +35,15 @@ class Checkpoint:
         """The meta's values, and the progress of training."""
         return dict(self.content["meta"])
 
+    @property
+    def version(self) -> int:
+        """The version of the format in which it was saved."""
+        return int(self.content["format_version"])
+
     @staticmethod
     def load(path: Path) -> "Checkpoint":
         """Read a checkpoint, refusing any that holds more than data."""
-        try:
-            with path.open("rb") as file:
-                if not zipfile.is_zipfile(file):
-                    raise DataError(f"{path} is not a checkpoint, or is truncated.")
-            content = torch.load(path, map_location="cpu", weights_only=True)
-        except pickle.UnpicklingError as error:
-            raise DataError(
-                f"{path} is refused: it holds Python objects, and loading them could run code."
-            ) from error
-        except (OSError, RuntimeError, EOFError) as error:
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-            raise DataError(f"{path} cannot be read as a checkpoint: {cause}.") from error
+        content = load_tensors(path)
         match content:
             case {"format_version": int(found)} if found > FORMAT_VERSION:
                 raise DataError(

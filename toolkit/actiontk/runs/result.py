@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from actiontk.config.literals import Config
-from actiontk.evaluation.fusion import Missing, fuse_scores
+from actiontk.errors import DataError, some
+from actiontk.evaluation.fusion import Missing, apply_fusion
 from actiontk.evaluation.metrics import evaluate
 from actiontk.evaluation.scores import Scores
+from actiontk.evaluation.stored_fusion import fit_fusion, restore_fusion
 from actiontk.plugins.registries import FUSIONS
 from actiontk.runs.work_dir import WorkDir
 
@@ -47,8 +49,13 @@ def combine(
     if fusion is None:
         (only,) = streams.values()
         return Result(streams, only, None, work_dir)
-    strategy = FUSIONS.build(fusion)
-    needed = validation if strategy.needs_validation else {}
-    held_out = {name: Scores.load(path) for name, path in needed.items() if path.exists()}
-    scores, fitted = fuse_scores(streams, strategy, held_out, missing)
+    held_out = {}
+    if FUSIONS.class_of(fusion).needs_validation:
+        held_out = {name: Scores.load(path) for name, path in validation.items() if path.exists()}
+    stored = fit_fusion(fusion, list(streams), next(iter(streams.values())).classes, held_out, missing)
+    tested = {clip for scores in streams.values() for clip in scores.ids}
+    if shared := sorted(tested & {clip for scores in held_out.values() for clip in scores.ids}):
+        raise DataError(f"{fusion['type']} is never fitted on test clips, but validation has {some(shared)}.")
+    scores = apply_fusion(streams, restore_fusion(stored), missing)
+    fitted = stored.get("fitted")
     return Result(streams, scores, fusion | ({"fitted": fitted} if fitted else {}), work_dir)

@@ -1,5 +1,6 @@
 """A finished run, read without importing mmengine's runner."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,10 @@ from typing import Any
 from actiontk.config.experiment import Experiment
 from actiontk.config.literals import Config
 from actiontk.errors import DataError, RunError, some
+from actiontk.evaluation.scores import Scores
+from actiontk.evaluation.stored_fusion import StoredFusion, fit_fusion, is_restorable
 from actiontk.files import PathLike
+from actiontk.plugins.registries import FUSIONS
 from actiontk.runs.checkpoint import Checkpoint
 from actiontk.runs.work_dir import StreamDir, WorkDir
 
@@ -49,6 +53,25 @@ class Run:
             name: StreamDir(checkpoint.path.parent).val_scores
             for name, checkpoint in self.checkpoints.items()
         }
+
+    def stored_fusion(self) -> StoredFusion | None:
+        """Return the run's fusion with what it fitted, as ``restore_fusion`` takes it, if it has one."""
+        config, streams = self.experiment.fusion, list(self.checkpoints)
+        if config is None:
+            return None
+        first = next(iter(self.checkpoints.values()))
+        fusion = FUSIONS.class_of(config)
+        if not fusion.needs_validation:
+            return fit_fusion(config, streams, first.meta.classes, {})
+        paths = {name: path for name, path in self.validation_scores.items() if path.exists()}
+        saved = dict(WorkDir(first.path.parent.parent).read_metrics().get("fusion", {}))
+        fitted = saved.pop("fitted", None)
+        usable = fitted and is_restorable(fusion) and saved == json.loads(json.dumps(config))
+        rounded = first.version == 1  # Its stored values were meant only for reading.
+        if usable and not (rounded and len(paths) == len(streams)):
+            return {"config": config, "streams": streams, "fitted": fitted}
+        validation = {name: Scores.load(path) for name, path in paths.items()}
+        return fit_fusion(config, streams, first.meta.classes, validation)
 
 
 def read_checkpoints(path: Path, stream: str | None = None) -> tuple[dict[str, Checkpoint], Config | None]:

@@ -118,6 +118,11 @@ class WorkDir:
         """The scores of the result: fused, or the only stream's."""
         return self.path / "scores.npz"
 
+    @property
+    def metrics(self) -> Path:
+        """The figures of the result, with what its fusion fitted."""
+        return self.path / "metrics.json"
+
     def stream(self, name: str) -> StreamDir:
         """Return a stream's folder."""
         return StreamDir(self.path / name)
@@ -145,6 +150,15 @@ class WorkDir:
             return from_source(self.config.read_text("utf-8"))
         except (OSError, SyntaxError, ValueError) as error:
             raise DataError(f"{self.config} is not as actiontk wrote it: {error}.") from error
+
+    def read_metrics(self) -> dict[str, Any]:
+        """Return what ``metrics.json`` holds; nothing if the run has not got that far."""
+        try:
+            return dict(json.loads(self.metrics.read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except (OSError, ValueError, TypeError) as error:
+            raise DataError(f"{self.metrics} is not as actiontk wrote it: {error}.") from error
 
     def check_usable(self, experiment: Experiment, resume: bool) -> None:
         """Refuse a folder that is in use, unless it is to be resumed with the same config."""
@@ -195,7 +209,7 @@ class WorkDir:
         """Write ``metrics.json``, with each list of numbers on one line."""
         text = json.dumps(metrics, indent=2)
         text = re.sub(r"\[\n[-+\d\s.,e]+\]", lambda match: json.dumps(json.loads(match[0])), text)
-        write_text(self.path / "metrics.json", text + "\n")
+        write_text(self.metrics, text + "\n")
 
 
 def _flatten(value: Any, key: str = "") -> dict[str, Any]:
