@@ -1,6 +1,6 @@
-"""A fusion whose weights and temperatures are fitted on a validation split."""
+"""Fusions that are fitted on predictions for clips that the streams did not train on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from scipy import optimize, special
 from actiontk import Fusion, Probabilities
 from actiontk.utils import at_least
 from actiontk_zoo.fusions.rules import log_probabilities
+
+_MAX_WEIGHT = 20.0
 
 
 class FittedSum(Fusion):
@@ -46,14 +48,72 @@ class FittedSum(Fusion):
         best = optimize.minimize(cost, start, method="L-BFGS-B", bounds=[(-8, 8)] * len(start))
         self.parameters = best.x.reshape(2, -1)
         fitted = {"weights": special.softmax(self.parameters[0]), "temperatures": np.exp(self.parameters[1])}
-        return {
-            key: dict(zip(self.names, values.round(4).tolist(), strict=True))
-            for key, values in fitted.items()
-        }
+        return {key: dict(zip(self.names, values.tolist(), strict=True)) for key, values in fitted.items()}
+
+    def restore(self, fitted: Mapping[str, Any]) -> None:
+        """Take up the weights and the temperatures."""
+        values = [[fitted[key][name] for name in self.names] for key in ("weights", "temperatures")]
+        self.parameters = log_probabilities(np.array(values, float))
 
     def __call__(self, probabilities: Probabilities) -> Probabilities:
         """Sum the calibrated, weighted streams."""
         return np.asarray(np.exp(_weighted_logs(log_probabilities(probabilities), self.parameters)).sum(0))
+
+
+class FittedProduct(Fusion):
+    """A product of the streams' probabilities, each raised to a fitted weight of 0 or more.
+
+    The weights make the held-out labels most likely, with every class counting alike. A stream that is no
+    better than a guess gets about 0, and one that gives equal probabilities for a clip has no say on it.
+
+    Args:
+        folds: Without a validation split, each stream is trained this many more times, to predict the
+            training clips that it has not seen.
+        prior: The pull towards equal weights. It matters only while there are few clips.
+    """
+
+    needs_validation = True
+
+    def __init__(self, folds: int = 4, prior: float = 1.0) -> None:
+        at_least(2, folds=folds)
+        at_least(0, prior=prior)
+        self.folds = folds
+        self.prior = prior
+
+    def set_streams(self, names: Sequence[str]) -> None:
+        """Start from equal weights."""
+        self.names = names
+        self.weights = np.full(len(names), 1 / len(names))
+
+    def fit(self, probabilities: Probabilities, labels: NDArray[np.int64]) -> dict[str, Any]:
+        """Minimise the negative log-likelihood. If no stream beats a guess, the weights stay equal."""
+        logs = log_probabilities(probabilities)
+        truth = np.eye(logs.shape[-1])[labels]
+        counts = np.bincount(labels)
+        importance = len(labels) / np.count_nonzero(counts) / counts[labels]
+        speaks = np.ptp(logs, axis=-1).any(axis=1)
+        start = speaks / max(speaks.sum(), 1)
+
+        def cost(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            fused = special.log_softmax(np.tensordot(weights, logs, axes=1), axis=-1)
+            loss = self.prior * ((weights - start) ** 2).sum() / 2 - importance @ (fused * truth).sum(1)
+            errors = (np.exp(fused) - truth) * importance[:, None]
+            return float(loss), self.prior * (weights - start) + np.tensordot(logs, errors, axes=2)
+
+        bounds = [(0, _MAX_WEIGHT if each else 0) for each in speaks]
+        best = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds)
+        if best.x.any():
+            self.weights = best.x
+        return {"weights": dict(zip(self.names, self.weights.tolist(), strict=True))}
+
+    def restore(self, fitted: Mapping[str, Any]) -> None:
+        """Take up the weights."""
+        self.weights = np.array([fitted["weights"][name] for name in self.names], float)
+
+    def __call__(self, probabilities: Probabilities) -> Probabilities:
+        """Multiply the weighted streams."""
+        logits = np.tensordot(self.weights, log_probabilities(probabilities), axes=1)
+        return np.asarray(special.softmax(logits, axis=-1))
 
 
 def _weighted_logs(logs: Probabilities, parameters: NDArray[np.float64]) -> Probabilities:
