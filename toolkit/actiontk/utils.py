@@ -1,9 +1,10 @@
 """Helpers for components, built-in and from plugins alike."""
 
 from actiontk.console import logger
+from actiontk.data.cache_root import cache_root
 from actiontk.data.content_hash import content_hash
 from actiontk.data.names import fold_name
-from actiontk.files import atomic_write, is_visible, natural_key
+from actiontk.files import atomic_write, file_digest, is_visible, natural_key
 from actiontk.onnx.exporter import to_onnx
 from actiontk.onnx.runtime import OnnxModel
 from actiontk.plugins.options import at_least, fraction
@@ -13,7 +14,9 @@ __all__ = [
     "OnnxModel",
     "at_least",
     "atomic_write",
+    "cache_root",
     "content_hash",
+    "file_digest",
     "fold_name",
     "fraction",
     "is_visible",
