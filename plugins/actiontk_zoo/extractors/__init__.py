@@ -1,0 +1,1 @@
+"""Frozen models that turn video into skeletons or features."""

@@ -1,0 +1,1 @@
+"""Skeletons from video, with Google's BlazePose models on LiteRT."""

@@ -1,0 +1,117 @@
+"""Finding people with BlazePose's own detector, in tiles, at a bounded cost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from actiontk import Frame
+from actiontk_zoo.extractors.blazepose.confirm import Estimator, confirm, has_room
+from actiontk_zoo.extractors.blazepose.detector import Candidate
+from actiontk_zoo.extractors.blazepose.pose import Pose
+from actiontk_zoo.extractors.blazepose.region import Region
+from actiontk_zoo.extractors.blazepose.windows import Windows
+
+Detector = Callable[[Frame, Region], list[Candidate]]
+
+_SWEPT_LEVELS = 3  # Of the pyramid, in the first frame.
+_EAGER_FRAMES = 15  # For so long after the start, or after the last person was seen, every frame is searched.
+# Frames from one window to the next: while nobody is seen, while there is room for more, and when full.
+_EMPTY_PAUSE, _OPEN_PAUSE, _FULL_PAUSE = 3, 6, 24
+_FAILURES = 2  # The most candidates in a window that are checked in vain.
+_LIKELY = 0.5  # Once someone is seen, candidates with lower scores are not worth checking.
+_GUESSED_SIZES = (0.45, 0.7, 1.0)  # Of someone whom only their motion shows, as shares of the shorter side.
+
+
+class TileSearch:
+    """Sweeps the first frame with the detector, then shows it one window every few frames."""
+
+    _windows: Windows
+
+    def __init__(self, detector: Detector, estimate: Estimator, people: int) -> None:
+        self._detector, self._estimate, self._people = detector, estimate, people
+        self._shape: tuple[int, ...] = ()
+        self._frames = self._since_search = self._since_person = 0
+
+    def extend(self, frame: Frame, poses: list[Pose], lost: Sequence[Region]) -> None:
+        """Add newcomers to the poses that are known in the next frame."""
+        if frame.shape != self._shape:
+            self._shape, self._windows = frame.shape, Windows(*frame.shape[:2])
+            self._sweep(frame, poses)
+        for region in lost:
+            self._look(frame, Region(region.x, region.y, min(2 * region.size, max(frame.shape))), poses)
+        self._windows.watch(frame, [pose.box for pose in poses])
+        self._since_search += 1
+        self._since_person = 0 if poses else self._since_person + 1
+        if self._since_search >= self._pause(len(poses)):
+            self._since_search = 0
+            self._take_turn(frame, poses)
+        self._frames += 1
+
+    def _pause(self, count: int) -> int:
+        if count:
+            return _OPEN_PAUSE if count < self._people else _FULL_PAUSE
+        return 1 if self._since_person <= _EAGER_FRAMES else _EMPTY_PAUSE
+
+    def _sweep(self, frame: Frame, poses: list[Pose]) -> None:
+        """Look at ever smaller tiles, until there is no room or they are smaller than the people found."""
+        for level in self._windows.levels[:_SWEPT_LEVELS]:
+            smallest = min((pose.region.size for pose in poses), default=0.0)
+            if len(poses) >= self._people or level[0].size < smallest:
+                return
+            for window in level:
+                self._look(frame, window, poses)
+
+    def _take_turn(self, frame: Frame, poses: list[Pose]) -> None:
+        """Look in the next window. Early in a video with nobody, try two more ways."""
+        x, y = self._windows.busiest()
+        window = self._windows.next()
+        self._look(frame, window, poses)
+        if poses or self._frames >= _EAGER_FRAMES:
+            return
+        self._look(_brightened(frame), replace(window, size=0.85 * window.size, angle=-window.angle), poses)
+        if poses or self._frames == 0:
+            return
+        # The landmark model can follow people whom the detector misses, such as those in depth video.
+        size = min(frame.shape[:2]) * _GUESSED_SIZES[self._frames % len(_GUESSED_SIZES)]
+        if pose := confirm(self._estimate, frame, Region(x, y, size), poses):
+            poses.append(pose)
+
+    def _look(self, frame: Frame, window: Region, poses: list[Pose]) -> None:
+        # The detector was trained on whole pictures of people. In a tile, it takes many things for one.
+        whole = window.size > 0.7 * max(frame.shape)
+        failures = 0
+        for region, score in self._detector(_without(frame, poses), window):
+            if failures == _FAILURES or (poses and score < _LIKELY):
+                return
+            if not has_room(poses, self._people, region):
+                continue
+            vouched = whole and not poses and score >= _LIKELY
+            if pose := confirm(self._estimate, frame, region, poses, vouched):
+                poses.append(pose)
+            else:
+                failures += 1
+
+
+def _without(frame: Frame, poses: Sequence[Pose]) -> Frame:
+    """Paint over known people, since the detector tends to report only the clearest person in a window."""
+    if not poses:
+        return frame
+    painted = frame.copy()
+    for pose in poses:
+        left, top, right, bottom = (max(0, round(edge)) for edge in pose.box)
+        margin = round(0.04 * pose.region.size)  # The head reaches above its joints.
+        area = painted[max(0, top - 2 * margin) : bottom, max(0, left - margin) : right + margin]
+        if area.size:
+            area[:] = cv2.mean(area)[:3]
+    return painted
+
+
+def _brightened(frame: Frame) -> Frame:
+    """Stretch a frame's levels over the whole range, and lift those of a dark one."""
+    sample = cv2.resize(frame, (64, 64), interpolation=cv2.INTER_NEAREST)
+    low, high = np.percentile(sample, [1, 99])
+    levels = np.clip((np.arange(256) - low) / (high - low + 1), 0, 1)
+    gamma = np.log(0.45) / np.log(np.clip(levels[sample].mean(), 0.1, 0.45))
+    return np.asarray(cv2.LUT(frame, (levels**gamma * 255).astype(np.uint8)), np.uint8)
