@@ -1,14 +1,11 @@
 """Folders of images as video."""
 
-import os
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from actiontk import DataError, FrameFolder
-from actiontk.data import sources
-from actiontk.data.video import frames
+from actiontk.data.video import frames, sources
 
 
 def write_images(folder, names):
@@ -34,6 +31,27 @@ def test_images_come_in_natural_order_without_strays(tmp_path, first, pattern):
     assert positions(FrameFolder(folder, 9, 11)) == [9, 10]
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"{1700000000 + step / 8}" for step in range(10)],
+        [f"t={step / 4:g}s_cam1" for step in range(10)],
+        [f"{step / 8:.3f}" for step in range(10)],
+        [f"2024.01.10_{step / 8}".replace("_0.", "_0,") for step in range(8)],
+        [f"take1.{step}" for step in range(1, 13)],
+    ],
+)
+def test_a_fraction_in_a_name_is_a_fraction_and_a_counter_is_a_counter(tmp_path, names):
+    folder = write_images(tmp_path, [f"{name}.png" for name in names])
+    assert positions(FrameFolder(folder)) == list(range(len(names)))
+
+
+def test_a_rate_gives_the_frames_times(tmp_path):
+    folder = write_images(tmp_path, [f"{number}.png" for number in range(6)])
+    assert FrameFolder(folder).read().times is None
+    assert FrameFolder(folder, 2, 5, fps=4).read().times.tolist() == [0.5, 0.75, 1]
+
+
 def test_images_of_any_kind_become_rgb_of_one_size(tmp_path):
     upright = Image.Exif()
     upright[0x0112] = 6
@@ -52,7 +70,6 @@ def test_the_fingerprint_follows_the_images(tmp_path):
     (tmp_path / ".DS_Store").touch()
     assert source.fingerprint() == seen[0]
     write_images(tmp_path, ["2.bmp"])
-    os.utime(tmp_path / "2.bmp", (1, 1))
     seen.append(source.fingerprint())
     write_images(tmp_path, ["3.bmp"])
     assert len({*seen, source.fingerprint(), FrameFolder(tmp_path, 1).fingerprint()}) == 4

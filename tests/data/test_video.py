@@ -8,9 +8,11 @@ import pytest
 
 import actiontk
 from actiontk import DataError, VideoFile, VideoSegment, read_video
-from actiontk.data import frames as frames_module
-from actiontk.data import video as video_module
+from actiontk.data.video import decoder
+from actiontk.data.video import frames as frames_module
 from actiontk.data.video.decoder import FileFrames
+from actiontk.data.video.times import frame_times, frames_between
+from actiontk.data.video.track import Track
 from actiontk.data.video.truncation import missing_bytes
 from actiontk_zoo.transforms.video import Resize
 from tests.support.helpers import numbered_frames, write_video
@@ -41,7 +43,7 @@ FILES = {
     "grey.mp4": "-c:v libx264 -pix_fmt gray",
     "bt709.mp4": f"{H264} {BT709}",
     "bt2020.mp4": "-c:v libx264 -pix_fmt yuv420p10le -vf scale=out_color_matrix=bt2020 -colorspace bt2020nc"
-    f" -color_primaries bt2020 -color_trc arib-std-b67 {CENTRED}",
+    f" -color_primaries bt2020 -color_trc bt2020-10 {CENTRED}",
     "reserved-tags.mp4": f"{H264} -bsf:v h264_metadata=colour_primaries=3:transfer_characteristics=0",
     "reserved-matrix.mp4": f"{H264} -bsf:v h264_metadata=matrix_coefficients=3",
     "ycgco.mp4": f"{H264} -colorspace ycgco",
@@ -55,7 +57,9 @@ FILES = {
     "bgr.avi": "-c:v rawvideo -pix_fmt bgr24",
     "palette.gif": "",
     "interlaced.mp4": f"{H264} -flags +ilme+ildct",
-    "anamorphic.mp4": f"{H264} -aspect 16:9",
+    "dvr.264": f"{H264} -f h264",
+    "vp8.webm": "-c:v libvpx -auto-alt-ref 1 -deadline realtime",
+    "h264.flv": H264,
     "one-frame.mp4": f"{H264} -frames:v 1",
     "windows.wmv": "",
     "latin-1-title.avi": "-metadata title=caf\udce9",
@@ -74,7 +78,9 @@ def assert_as_shown(path):
 @needs_ffmpeg
 @pytest.mark.parametrize("name", FILES)
 def test_frames_are_those_that_ffmpeg_shows(tmp_path, name):
-    assert_as_shown(make(tmp_path / name, FILES[name]))
+    path = make(tmp_path / name, FILES[name])
+    assert_as_shown(path)
+    assert np.array_equal(frame_times(path), VideoFile(path).read().times)
 
 
 @needs_ffmpeg
@@ -99,17 +105,20 @@ def test_an_edit_list_hides_the_frames_before_a_cut(tmp_path):
     whole = make(tmp_path / "whole.mp4", H264)
     ffmpeg("-ss", 0.2, "-i", whole, "-c", "copy", tmp_path / "cut.mp4")
     assert np.array_equal(assert_as_shown(tmp_path / "cut.mp4"), read_video(whole)[5:])
+    assert frame_times(tmp_path / "cut.mp4") == pytest.approx(np.arange(15) / 25)
     assert np.array_equal(list(VideoSegment(tmp_path / "cut.mp4", 0.2).read().frames), read_video(whole)[10:])
 
 
 @needs_ffmpeg
-def test_joined_streams_keep_the_first_size_and_their_time_runs_on(tmp_path):
+def test_joined_streams_keep_the_first_size_and_their_time_runs_on(tmp_path, capsys):
     parts = [
         make(tmp_path / f"{size}.ts", f"{H264} {CENTRED}", size).read_bytes() for size in ("64x48", "96x64")
     ]
     (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
     assert assert_as_shown(path).shape == (40, 48, 64, 3)
     assert [time for time, _ in FileFrames(path).timed()] == pytest.approx(np.arange(40) / 25)
+    assert frame_times(path) == pytest.approx(np.arange(40) / 25)
+    assert "joined.ts changes from 64x48 to 96x64 at frame 20" in capsys.readouterr().err
 
 
 @needs_ffmpeg
@@ -135,7 +144,7 @@ def test_a_wrong_frame_count_is_ignored(tmp_path, claimed):
 
 
 @needs_ffmpeg
-def test_a_damaged_frame_is_passed_over_as_ffmpeg_does(tmp_path):
+def test_a_damaged_frame_is_passed_over_as_ffmpeg_does(tmp_path, capsys):
     path = make(tmp_path / "clip.avi", "-c:v mjpeg")
     data = bytearray(path.read_bytes())
     start = data.rindex(b"00dc", 0, len(data) // 2)
@@ -143,6 +152,13 @@ def test_a_damaged_frame_is_passed_over_as_ffmpeg_does(tmp_path):
     data[start + 8 : start + 8 + size] = bytes(size)
     path.write_bytes(data)
     assert len(assert_as_shown(path)) == 19
+    capsys.readouterr()
+    video = VideoFile(path).read()
+    assert len(video) == len(video.to_array()) == 19
+    assert len(VideoSegment(path, 0.6).read()) == 5
+    assert capsys.readouterr().err.splitlines() == [
+        f"{path}: 1 of its 20 frames cannot be decoded, and are left out."
+    ]
 
 
 def test_a_lost_index_and_a_trailer_are_harmless(tmp_path):
@@ -213,8 +229,8 @@ def test_awkward_names_and_frame_numbers(tmp_path):
 def test_limits(tmp_path, monkeypatch, name):
     path = write_video(tmp_path / name, numbered_frames(30))
     if name == "uncounted.m4v":
-        monkeypatch.setattr(video_module._Decoder, "has_more_than", lambda *_: False)
-    monkeypatch.setattr(video_module, "MAX_FRAMES", 20)
+        monkeypatch.setattr(Track, "has_more_than", lambda *_: False)
+    monkeypatch.setattr(decoder, "MAX_FRAMES", 20)
     with pytest.raises(DataError, match=f"{name} has over 20 frames"):
         next(iter(FileFrames(path))) if name == "counted.mp4" else read_video(path)
     assert len(list(FileFrames(path).timed())) == 30
@@ -245,18 +261,19 @@ def test_a_segment_has_exactly_the_frames_of_its_time(tmp_path, name, options):
     assert times[0] == pytest.approx(0, abs=0.09 if name.endswith("avi") else 1e-6)
     rng = np.random.default_rng(0)
     for start in [*(rng.integers(140, size=25) / 50), times[-1]]:
-        end = start + rng.integers(7, 40) / 50
+        end = min(start + rng.integers(7, 40) / 50, times[-1] + 0.04)
         within = (times > start - 1e-6) & (times < end - 1e-6)
         assert np.array_equal(list(VideoSegment(path, start, end).read().frames), frames[within])
+        assert np.array_equal(frame_times(path)[frames_between(times, start, end)], times[within])
     with pytest.raises(DataError, match=f"{name} has no frame in the segment from 60 s: its last is at"):
         len(VideoSegment(path, 60).read())
 
 
 def test_a_late_segment_is_not_decoded_from_the_start(tmp_path, monkeypatch):
     path = write_video(tmp_path / "long.mp4", np.tile(numbered_frames(50), (10, 1, 1, 1)))
-    decoded, pictures = [], video_module._Decoder._pictures
+    decoded, pictures = [], Track._pictures
     monkeypatch.setattr(
-        video_module._Decoder,
+        Track,
         "_pictures",
         lambda self: (decoded.append(1) or item for item in pictures(self)),
     )

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from actiontk import Clip, Rng, Transform
+from actiontk import Clip, Indices, Rng, Transform
 from actiontk.utils import at_least, fraction
+
+_LONGEST_HOLD = 64  # Steps of the training rate. A longer gap between two frames is shortened to this.
 
 
 class UniformSample(Transform):
@@ -16,7 +18,8 @@ class UniformSample(Transform):
         views: In testing, take this many samples, at evenly spaced offsets.
         min_span: In training, first keep a random stretch of at least this share of the clip.
         snippet: Take this many frames at each place, instead of one.
-        stride: The step within a snippet. It does not depend on the clip's length, so speed shows.
+        stride: The step within a snippet, in frames at the training clips' rate. It does not depend on the
+            clip's length, so speed shows.
     """
 
     sampler = True
@@ -31,7 +34,8 @@ class UniformSample(Transform):
 
     def __call__(self, clip: Clip, rng: Rng) -> list[Clip]:
         """Return the samples."""
-        length = max(1, len(clip) - int(self.steps[-1]))  # The frames at which a snippet can start.
+        grid = frames_at_rate(clip, self.training_fps if len(self.steps) > 1 else None)
+        length = max(1, len(grid) - int(self.steps[-1]))  # The frames at which a snippet can start.
         if rng is None:
             start, span, offsets = 0.0, float(length), (np.arange(self.views)[:, None] + 0.5) / self.views
         else:
@@ -39,7 +43,7 @@ class UniformSample(Transform):
             start, offsets = rng.uniform(0, length - span), rng.random((1, self.frames))
         times = start + (np.arange(self.frames) + offsets) * span / self.frames
         starts = np.minimum(times.astype(np.intp), length - 1)
-        return [clip.take(np.minimum(row[:, None] + self.steps, len(clip) - 1).ravel()) for row in starts]
+        return [clip.take(grid.take(row[:, None] + self.steps, mode="clip").ravel()) for row in starts]
 
 
 class StridedSample(Transform):
@@ -49,7 +53,7 @@ class StridedSample(Transform):
 
     Args:
         frames: The number of frames.
-        stride: The step between them.
+        stride: The step between them, in frames at the training clips' rate.
         views: In testing, take this many windows, spread from the clip's start to its end.
     """
 
@@ -62,9 +66,27 @@ class StridedSample(Transform):
     def __call__(self, clip: Clip, rng: Rng) -> list[Clip]:
         """Return the samples."""
         window = np.arange(self.frames) * self.stride
-        slack = max(0, len(clip) - 1 - int(window[-1]))
+        grid = frames_at_rate(clip, self.training_fps)
+        slack = max(0, len(grid) - 1 - int(window[-1]))
         starts = spread(slack, self.views) if rng is None else [int(rng.integers(slack + 1))]
-        return [clip.take(np.minimum(start + window, len(clip) - 1)) for start in starts]
+        return [clip.take(grid.take(start + window, mode="clip")) for start in starts]
+
+
+def frames_at_rate(clip: Clip, fps: float | None) -> Indices:
+    """Return the frames that a camera at ``fps`` would have recorded of the clip, with skips or repeats.
+
+    Without a rate, or for a clip that has that rate or no times, these are simply all its frames.
+    """
+    times = clip.times if fps else None
+    if fps is None or times is None or len(times) < 2:
+        return np.arange(len(clip))
+    gaps = (np.diff(times) * fps).clip(0, _LONGEST_HOLD)
+    if abs(gaps.mean() - 1) < 0.02 and gaps.max() < 1.5:
+        return np.arange(len(clip))
+    positions = np.concatenate([[0], np.cumsum(gaps)])
+    count = max(1, round(positions[-1] + np.median(gaps)))
+    # Each step takes the last frame to appear before its middle, with a margin for rounded times.
+    return np.searchsorted(positions, np.arange(count) + 0.45) - 1
 
 
 def spread(slack: int, count: int) -> list[int]:

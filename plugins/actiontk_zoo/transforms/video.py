@@ -5,7 +5,6 @@ import math
 from typing import ClassVar
 
 import cv2
-import mmcv
 import numpy as np
 
 from actiontk import Clip, Frame, Rng, Transform, Video
@@ -43,9 +42,8 @@ class Resize(VideoTransform):
 
     def __call__(self, clip: Video, rng: Rng) -> Video:
         """Return the resized clip."""
-        if reduced := getattr(clip.frames, "reduced", None):  # A decoder does most of the shrinking for less.
-            clip = Video(reduced(self._size))
-        return clip.map(lambda frame: resize(frame, self._size(*frame.shape[:2])))
+        reduced = clip.reduced(self._size)  # A decoder does most of the shrinking for less.
+        return reduced.map(lambda frame: resize(frame, self._size(*frame.shape[:2])))
 
     def _size(self, height: int, width: int) -> tuple[int, int]:
         if self.short_side:
@@ -98,11 +96,8 @@ class RandomResizedCrop(VideoTransform):
     def __init__(self, size: Size | None = None, min_area: float = 0.5, max_stretch: float = 4 / 3) -> None:
         fraction(min_area=min_area)
         at_least(1, max_stretch=max_stretch)
-        self.size, self.min_area, self.max_stretch = (
-            None if size is None else _pair(size),
-            min_area,
-            max_stretch,
-        )
+        self.size = None if size is None else _pair(size)
+        self.min_area, self.max_stretch = min_area, max_stretch
 
     def __call__(self, clip: Video, rng: Rng) -> Video:
         """Return the resized window."""
@@ -162,7 +157,8 @@ class FrameDifferences(VideoTransform):
         """Return as many frames. The last has no change."""
         frames = list(clip.frames)
         pairs = zip(frames, [*frames[1:], frames[-1]], strict=True)
-        return Video([np.asarray(cv2.addWeighted(b, self.gain, a, -self.gain, 128)) for a, b in pairs])
+        changes = [np.asarray(cv2.addWeighted(b, self.gain, a, -self.gain, 128)) for a, b in pairs]
+        return Video(changes, clip.times)
 
 
 class FramesAsChannels(VideoTransform):
@@ -177,7 +173,8 @@ class FramesAsChannels(VideoTransform):
         frames = list(clip.frames)
         frames += frames[-1:] * (-len(frames) % 3)
         planes = [frame[..., index % 3] for index, frame in enumerate(frames)]
-        return Video([np.stack(planes[start : start + 3], axis=-1) for start in range(0, len(planes), 3)])
+        stacked = [np.stack(planes[start : start + 3], axis=-1) for start in range(0, len(planes), 3)]
+        return Video(stacked, None if clip.times is None else clip.times[::3])
 
 
 def resize(frame: Frame, size: tuple[int, int]) -> Frame:
@@ -190,8 +187,8 @@ def resize(frame: Frame, size: tuple[int, int]) -> Frame:
         halved = [
             side // 2 if side >= 2 * goal else side for side, goal in zip(frame.shape, size, strict=False)
         ]
-        frame = mmcv.imresize(frame, (halved[1], halved[0]), interpolation="area")
-    return np.asarray(mmcv.imresize(frame, (width, height), interpolation="bilinear"))
+        frame = np.asarray(cv2.resize(frame, (halved[1], halved[0]), interpolation=cv2.INTER_AREA))
+    return np.asarray(cv2.resize(frame, (width, height), interpolation=cv2.INTER_LINEAR))
 
 
 def _window(clip: Video, top: int, left: int, height: int, width: int) -> Video:

@@ -1,5 +1,6 @@
 """The frame samplers, the transforms of video, and the order in which a pipeline runs them."""
 
+import mmcv
 import numpy as np
 import pytest
 from PIL import Image
@@ -63,6 +64,43 @@ def test_snippets_keep_their_stride_inside_the_clip():
         length, stride = rng.integers(7, 200), rng.integers(1, 4)
         (indices,) = picked(UniformSample(5, min_span=0.5, snippet=3, stride=stride), length, rng)
         assert (np.diff(indices.reshape(5, 3)) == stride).all()
+
+
+def seconds_sampled(sampler, times, training_fps=25):
+    pipeline = Pipeline([sampler])
+    pipeline.set_training_fps(training_fps)
+    (view,) = pipeline.views(Video(np.zeros((len(times), 1, 1, 3), np.uint8), times), None)
+    return view.times
+
+
+@pytest.mark.parametrize("fps", [12.5, 15, 25, 29.97, 50, 240])
+@pytest.mark.parametrize("sampler", [StridedSample(8, stride=4), UniformSample(2, snippet=3, stride=4)])
+def test_strides_follow_time_at_any_rate(sampler, fps):
+    expected = seconds_sampled(sampler, np.arange(100) / 25)
+    found = seconds_sampled(sampler, np.arange(round(4 * fps)) / fps)
+    assert found == pytest.approx(expected, abs=max(1 / fps, 0.021))
+
+
+def test_strides_follow_time_where_the_rate_varies():
+    times = np.r_[np.arange(0, 1, 0.02), np.arange(1, 2, 0.08)]
+    assert np.diff(seconds_sampled(StridedSample(12, stride=4), times)) == pytest.approx(0.16, abs=0.05)
+
+
+def test_strides_count_frames_without_a_training_rate_and_after_another_sampler():
+    times = np.arange(100) / 50
+    assert np.diff(seconds_sampled(StridedSample(4, stride=2), times, None)) == pytest.approx(0.04)
+    pipeline = Pipeline([UniformSample(10), StridedSample(5, stride=2)])
+    pipeline.set_training_fps(25)
+    (view,) = pipeline.views(Video(coordinates(100).frames, times), None)
+    assert view.to_array()[:, 0, 0, 0].tolist() == [5, 25, 45, 65, 85]
+
+
+@pytest.mark.parametrize("size", [(50, 70), (30, 40)])
+def test_resizing_gives_the_pixels_of_mmcv(size):
+    frame = np.random.default_rng(0).integers(256, size=(64, 82, 3), dtype=np.uint8)
+    halved = mmcv.imresize(frame, (41, 32), interpolation="area") if size == (30, 40) else frame
+    (ours,) = Resize(size=size)(Video([frame]), None).to_array()
+    assert np.array_equal(ours, mmcv.imresize(halved, size[::-1], interpolation="bilinear"))
 
 
 def test_frame_differences():

@@ -2,19 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Self
 
 from actiontk.data.array_bytes import pack_arrays, unpack_arrays
 from actiontk.data.layouts import Layout
-from actiontk.data.video.frames import Frame, Frames, JpegFrames, MappedFrames
+from actiontk.data.video.frames import (
+    Frame,
+    Frames,
+    LazyFrames,
+    ListedFrames,
+    MappedFrames,
+    Sizing,
+    TimedFrame,
+)
+from actiontk.data.video.frames import Times as Times
+from actiontk.data.video.jpeg_frames import JpegFrames
 
 Indices = NDArray[np.intp]
-Times = NDArray[np.float64]  # When each frame appears, in seconds.
 
 
 class Clip(ABC):
@@ -59,12 +68,26 @@ class Clip(ABC):
         return False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Video(Clip):
-    """RGB frames of one size. A backbone receives batch x 3 x time x height x width."""
+    """RGB frames of one size. A backbone receives batch x 3 x time x height x width.
+
+    Args:
+        frames: An array, or any sequence of uint8 height x width x 3.
+        times: When each frame appears, in seconds. Frames from a file or from the cache have their own.
+    """
 
     kind: ClassVar[str] = "video"
     frames: Frames
+    _lazy: LazyFrames = field(init=False, repr=False)
+
+    def __init__(self, frames: Frames, times: ArrayLike | None = None) -> None:
+        seconds = None if times is None else np.asarray(times, np.float64)
+        if seconds is not None and seconds.shape != (len(frames),):
+            raise ValueError(f"{len(frames)} frames need as many times, not {seconds.shape}")
+        lazy = frames if isinstance(frames, LazyFrames) and seconds is None else ListedFrames(frames, seconds)
+        object.__setattr__(self, "frames", frames)
+        object.__setattr__(self, "_lazy", lazy)
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -74,29 +97,51 @@ class Video(Clip):
         """Height, width and 3."""
         return next(iter(self.frames)).shape
 
-    def timed(self) -> Iterator[tuple[float | None, Frame]]:
-        """Yield each frame with its time in seconds, if known. A file is decoded once, frame by frame."""
-        if timed := getattr(self.frames, "timed", None):
-            yield from timed()
-        else:
-            yield from ((None, frame) for frame in self.frames)
+    @property
+    def times(self) -> Times | None:
+        """When each frame appears, in seconds. For a file, this and ``len`` share one decoding pass."""
+        return self._lazy.times
+
+    def timed(self, max_fps: float | None = None) -> Iterator[TimedFrame]:
+        """Yield each frame with its time in seconds, if known. A file of any length is decoded once.
+
+        With ``max_fps``, only the first frame of every ``1 / max_fps`` seconds is converted and yielded.
+        """
+        return self._lazy.timed(max_fps)
+
+    def reduced(self, size: int | Sizing) -> "Video":
+        """Let a file's decoder shrink the frames where that is quicker. They keep their shape.
+
+        Args:
+            size: The smallest short side that will do, or a function from a frame's height and width to the
+                smallest height and width that will do.
+        """
+        needed = (lambda height, width: (size, size)) if isinstance(size, int) else size
+        return Video(self._lazy.reduced(needed))
+
+    def as_stored(self) -> "Video":
+        """Return a file's frames without making pixels square, tone mapping or scaling depth."""
+        return Video(self._lazy.as_stored())
 
     def map(self, function: Callable[[Frame], Frame]) -> "Video":
         """Apply a function to each frame, when that frame is used."""
-        return Video(MappedFrames(self.frames, function))
+        return Video(MappedFrames(self._lazy, function))
 
     def take(self, indices: Indices) -> Self:
-        """Return these frames, decoding each once."""
-        decoded = {index: self.frames[index] for index in set(indices.tolist())}
-        return type(self)([decoded[index] for index in indices.tolist()])
+        """Return these frames, decoding each once. A file is read in one pass."""
+        distinct = sorted(set(indices.tolist()))
+        found = dict(zip(distinct, self._lazy.pick(distinct), strict=True))
+        times = [found[index][0] for index in indices.tolist()]
+        frames = [found[index][1] for index in indices.tolist()]
+        return type(self)(frames, None if None in times else np.array(times))
 
     def to_array(self) -> NDArray[np.uint8]:
         """Return time x height x width x 3."""
-        return np.stack(list(self.frames))
+        return np.stack(list(iter(self.frames)))  # Without iter, list would ask a file for its length.
 
     def to_bytes(self) -> bytes:
-        """Compress each frame as JPEG."""
-        return JpegFrames.encode(self.frames)
+        """Compress each frame as JPEG, and keep the times."""
+        return JpegFrames.encode(self._lazy.timed_clip())
 
     @classmethod
     def from_bytes(cls, data: memoryview) -> Self:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk.data.clips import Clip
+from actiontk.data.clips import Clip, Video
 
 Rng = np.random.Generator | None
 
@@ -21,7 +21,7 @@ class Transform(ABC):
         per_frame: It treats all frames alike, whichever they are, so it may run before a sampler.
         sampler: It only picks frames.
         training_fps: The frame rate of the training clips, or None if unknown. The pipeline sets it on
-            the steps that are not cached, so that a stride can follow time in a clip of another rate.
+            the steps from the cache to the first sampler, so that a stride can follow time.
     """
 
     accepts: ClassVar[type[Clip]] = Clip  # type: ignore[type-abstract]
@@ -38,6 +38,15 @@ class Transform(ABC):
         """
 
 
+class _StoredPixels(Transform):
+    """Reads a video file's pixels as they are stored."""
+
+    fixed = per_frame = True
+
+    def __call__(self, clip: Clip, rng: Rng) -> Clip:
+        return clip.as_stored() if isinstance(clip, Video) else clip
+
+
 class Pipeline:
     """Transforms, divided into those that run once for a clip and those that run at every use."""
 
@@ -52,6 +61,18 @@ class Pipeline:
         """Tell the steps that run at every use the frame rate of the training clips."""
         for transform in self.each_time:
             transform.training_fps = fps
+            if transform.sampler:
+                fps = None  # The later steps see only the sampled frames, which have no such rate.
+
+    def keep_stored_pixels(self) -> None:
+        """Read video files through ``Video.as_stored``, as in the training of version 1 checkpoints."""
+        if not self.keeps_stored_pixels:
+            self.once.insert(0, _StoredPixels())
+
+    @property
+    def keeps_stored_pixels(self) -> bool:
+        """Whether a caller that decodes a file itself must use ``Video.as_stored``."""
+        return any(isinstance(step, _StoredPixels) for step in self.once)
 
     def prepare(self, clip: Clip) -> bytes:
         """Run the fixed steps, and return what the cache stores."""

@@ -1,27 +1,24 @@
 """Sequences of video frames that do their work only when a frame is asked for."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from actiontk.data.limits import MAX_PIXELS
-from actiontk.data.opencv import cv2
 from actiontk.errors import DataError
 
 Frame = NDArray[np.uint8]  # height x width x RGB
+Times = NDArray[np.float64]  # When each frame appears, in seconds.
+TimedFrame = tuple[float | None, Frame]
+Sizing = Callable[[int, int], tuple[int, int]]  # From a frame's height and width to those that are needed.
 
-_SMALL_SIDE = 128
-_LARGE_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 88)
-# In a small frame a hand is a few pixels, so it keeps all its colour samples.
-_SMALL_JPEG = (
-    *(cv2.IMWRITE_JPEG_QUALITY, 95),
-    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
-)
+TIME_ROUNDING = 0.001  # Users and Matroska files round times to milliseconds.
 
 
 class Frames(Protocol):
@@ -32,91 +29,131 @@ class Frames(Protocol):
     def __iter__(self) -> Iterator[Frame]: ...
 
 
-class MappedFrames:
-    """Frames with a function applied to each."""
+class RateLimit:
+    """Lets through the first frame of every ``1 / max_fps`` seconds, and every frame that has no time."""
 
-    def __init__(self, frames: Frames, function: Callable[[Frame], Frame]) -> None:
+    def __init__(self, max_fps: float | None) -> None:
+        if max_fps is not None and not 0 < max_fps < math.inf:
+            raise ValueError(f"max_fps must be above 0, not {max_fps}")
+        self._max_fps = max_fps
+        self._first_time: float | None = None
+        self._last_slot = -1
+
+    def admits(self, time: float | None) -> bool:
+        """Tell whether to keep the next frame."""
+        if time is None or self._max_fps is None:
+            return True
+        if self._first_time is None:
+            self._first_time = time
+        slot = math.floor((time - self._first_time + TIME_ROUNDING) * self._max_fps)
+        is_new = slot > self._last_slot
+        self._last_slot = slot
+        return is_new
+
+
+class LazyFrames(ABC):
+    """Frames that may know their times. The defaults suit frames that are quick to reach in any order."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, index: int) -> Frame: ...
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def times(self) -> Times | None:
+        """When each frame appears, in seconds, if that is known."""
+        return None
+
+    def timed(self, max_fps: float | None = None) -> Iterator[TimedFrame]:
+        """Yield times and frames in order, at no more than ``max_fps``."""
+        times, limit = self.times, RateLimit(max_fps)
+        if times is None:
+            return ((None, frame) for frame in self)
+        return ((time, self[index]) for index, time in enumerate(times.tolist()) if limit.admits(time))
+
+    def timed_clip(self) -> Iterator[TimedFrame]:
+        """Yield every time and frame of a clip. Unlike a recording, a clip has a limit on its length."""
+        return self.timed()
+
+    def pick(self, indices: Sequence[int]) -> list[TimedFrame]:
+        """Return the times and frames at these positions."""
+        times = self.times
+        return [(None if times is None else times[index], self[index]) for index in indices]
+
+    def reduced(self, needed: Sizing) -> "LazyFrames":
+        """Return these frames at whatever size is quickest and no smaller than needed."""
+        return self
+
+    def as_stored(self) -> "LazyFrames":
+        """Return these frames without correcting their pixels' shape, high dynamic range or depth values."""
+        return self
+
+
+class ListedFrames(LazyFrames):
+    """Any sequence of frames, with the times that a caller gives."""
+
+    def __init__(self, frames: Frames, times: Times | None) -> None:
         self._frames = frames
-        self._function = function
+        self._times = times
 
     def __len__(self) -> int:
         return len(self._frames)
 
     def __getitem__(self, index: int) -> Frame:
-        return self._function(self._frames[index])
+        return self._frames[index]
 
     def __iter__(self) -> Iterator[Frame]:
-        return map(self._function, self._frames)
+        return iter(self._frames)
+
+    @property
+    def times(self) -> Times | None:
+        """The times that were given."""
+        return self._times
 
 
-class ImageFrames:
-    """Frames that are image files. As in a video file, all are scaled to the size of the first."""
+@dataclass(frozen=True)
+class MappedFrames(LazyFrames):
+    """Frames with a function applied to each."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = paths
+    frames: LazyFrames
+    function: Callable[[Frame], Frame]
 
     def __len__(self) -> int:
-        return len(self._paths)
+        return len(self.frames)
 
     def __getitem__(self, index: int) -> Frame:
-        frame, (height, width, _) = _read_image(self._paths[index]), self._first.shape
-        if frame.shape == self._first.shape:
-            return frame
-        return np.asarray(cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA))
+        return self.function(self.frames[index])
 
     def __iter__(self) -> Iterator[Frame]:
-        return (self[index] if index else self._first for index in range(len(self)))
+        return map(self.function, self.frames)
 
-    @cached_property
-    def _first(self) -> Frame:
-        return _read_image(self._paths[0])
+    @property
+    def times(self) -> Times | None:
+        """The times of the frames beneath."""
+        return self.frames.times
 
+    def timed(self, max_fps: float | None = None) -> Iterator[TimedFrame]:
+        """Yield times and frames in order, at no more than ``max_fps``."""
+        return ((time, self.function(frame)) for time, frame in self.frames.timed(max_fps))
 
-class JpegFrames:
-    """Frames stored as JPEG images, followed by their offsets and their count."""
+    def timed_clip(self) -> Iterator[TimedFrame]:
+        """Yield every time and frame of a clip."""
+        return ((time, self.function(frame)) for time, frame in self.frames.timed_clip())
 
-    def __init__(self, data: memoryview) -> None:
-        count = int(np.frombuffer(data[-8:], "<i8")[0])
-        self._offsets = np.frombuffer(data[-8 * (count + 2) : -8], "<i8")
-        self._bytes = np.frombuffer(data, np.uint8)
+    def pick(self, indices: Sequence[int]) -> list[TimedFrame]:
+        """Return the times and frames at these positions."""
+        return [(time, self.function(frame)) for time, frame in self.frames.pick(indices)]
 
-    @staticmethod
-    def encode(frames: Iterable[Frame]) -> bytes:
-        """Compress frames one by one into the form that the constructor reads."""
-        images = []
-        for frame in frames:
-            settings = _SMALL_JPEG if min(frame.shape[:2]) <= _SMALL_SIDE else _LARGE_JPEG
-            images.append(cv2.imencode(".jpg", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR), settings)[1].tobytes())
-        index = np.array([0, *np.cumsum([len(image) for image in images]), len(images)], "<i8")
-        return b"".join([*images, index.tobytes()])
-
-    def __len__(self) -> int:
-        return len(self._offsets) - 1
-
-    def __getitem__(self, index: int) -> Frame:
-        image = self._bytes[self._offsets[index] : self._offsets[index + 1]]
-        return np.asarray(cv2.imdecode(image, cv2.IMREAD_COLOR_RGB))
-
-    def __iter__(self) -> Iterator[Frame]:
-        return (self[index] for index in range(len(self)))
+    def as_stored(self) -> "MappedFrames":
+        """Apply the function to the uncorrected frames."""
+        return MappedFrames(self.frames.as_stored(), self.function)
 
 
-def check_frame_size(path: Path, width: int, height: int) -> None:
+def check_frame_size(name: Path | str, width: int, height: int) -> None:
     """Refuse frames that are past the limit."""
     if width * height > MAX_PIXELS:
-        raise DataError(f"{path} is {width}x{height}; the limit is {MAX_PIXELS:,} pixels.")
-
-
-def _read_image(path: Path) -> Frame:
-    try:
-        with Image.open(path) as header:  # OpenCV cannot tell a size without decoding.
-            check_frame_size(path, *header.size)
-        frame = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
-    except Image.DecompressionBombError as error:
-        raise DataError(f"{path} is too large; the limit is {MAX_PIXELS:,} pixels.") from error
-    except OSError as error:
-        cause = error.strerror or "it is empty, truncated or another kind of file"
-        raise DataError(f"{path} cannot be read as an image: {cause}.") from error
-    if frame is None:
-        raise DataError(f"{path} cannot be read as an image: it is truncated or damaged.")
-    return np.asarray(frame)
+        raise DataError(f"{name} is {width}x{height}; the limit is {MAX_PIXELS:,} pixels.")

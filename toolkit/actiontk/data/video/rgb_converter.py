@@ -1,17 +1,19 @@
 """From a decoder's frame to the RGB picture that a player shows."""
 
 import math
-from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 from av.filter import Graph
 from av.video.plane import VideoPlane
+from numpy.typing import NDArray
 
 from actiontk.data.opencv import cv2
-from actiontk.data.video.frames import Frame
-
-Sizing = Callable[[int, int], tuple[int, int]]  # From a frame's height and width to those that are needed.
+from actiontk.data.video.depth import depth_to_rgb, is_depth
+from actiontk.data.video.frames import Frame, Sizing, check_frame_size
+from actiontk.data.video.tone_map import HDR_TRANSFERS, tone_map
 
 _PLANAR_8_BIT = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"})
 _KNOWN_MATRICES, _UNSPECIFIED = frozenset({1, 4, 5, 6, 7, 9}), 2  # From YUV to RGB, as H.273 numbers them.
@@ -20,23 +22,54 @@ _KNOWN_MATRICES, _UNSPECIFIED = frozenset({1, 4, 5, 6, 7, 9}), 2  # From YUV to 
 class RGBConverter:
     """Converts a stream's frames with the filters that ffmpeg uses. All get the first one's size and turn.
 
-    With ``needed``, frames are halved before they become RGB, for as long as they stay that large.
+    Args:
+        name: The file or address, for errors.
+        stream: The stream, whose tags say how to show it.
+        first: Its first frame.
+        needed: Frames are halved before they become RGB, for as long as they stay this large.
+        corrected: Make pixels square, tone-map high dynamic range, and scale depth to grey.
     """
 
-    def __init__(self, first: av.VideoFrame, needed: Sizing | None = None) -> None:
+    def __init__(
+        self,
+        name: Path | str,
+        stream: av.VideoStream,
+        first: av.VideoFrame,
+        needed: Sizing | None = None,
+        corrected: bool = True,
+    ) -> None:
+        self._name = name
+        self._transfer, self._primaries = stream.codec_context.color_trc, stream.codec_context.color_primaries
+        self._is_hdr = corrected and self._transfer in HDR_TRANSFERS
+        is_16_bit_grey = first.format.name in ("gray16le", "gray16be") and not self._is_hdr
+        self.is_depth = corrected and is_16_bit_grey and is_depth(name, _grey_values(first))
         self._turns = _turns(first)
         self._graph, self._graph_input = Graph(), ""
-        size = np.array([first.height, first.width])
-        transposed = ("transpose", "") in self._turns
+
+        self._pixel_aspect = _pixel_aspect(stream) if corrected else 1.0
+        height, width = first.height, first.width
+        check_frame_size(name, round(width * self._pixel_aspect), height)
         self._halvings = 0
-        if needed:
-            goal = np.array(needed(*size[::-1].tolist())[::-1] if transposed else needed(*size.tolist()))
-            while _is_planar(first) and (size >= 2 * goal).all() and not (size % 4).any():
-                size, self._halvings = size // 2, self._halvings + 1
-        self._height, self._width = size[::-1] if transposed else size
+        if needed and (_is_planar(first) or self._is_hdr):
+            goal = np.array(needed(*self._shown_size(height, width)))
+            while height % 4 == width % 4 == 0 and (self._shown_size(height // 2, width // 2) >= goal).all():
+                height, width = height // 2, width // 2
+                self._halvings += 1
+        self._height, self._width = self._shown_size(height, width)
 
     def __call__(self, frame: av.VideoFrame) -> Frame:
         """Return height x width x RGB."""
+        if self.is_depth:
+            return depth_to_rgb(self._name, self._filtered(frame, "gray16le"))
+        if self._is_hdr:
+            return tone_map(self._filtered(frame, "rgb48le"), self._transfer, self._primaries)
+        return self._filtered(frame, "rgb24")
+
+    def _shown_size(self, height: int, width: int) -> tuple[int, int]:
+        width = max(1, round(width * self._pixel_aspect))
+        return (width, height) if ("transpose", "") in self._turns else (height, width)
+
+    def _filtered(self, frame: av.VideoFrame, pixel_format: str) -> NDArray[Any]:
         for _ in range(self._halvings):
             if _is_planar(frame) and frame.width % 4 == frame.height % 4 == 0:
                 frame = _halved(frame)
@@ -47,12 +80,12 @@ class RGBConverter:
             f":colorspace={frame.colorspace}:range={frame.color_range}"
         )
         if form != self._graph_input:  # Setting filters up costs as much as using them.
-            self._graph, self._graph_input = self._filters(form), form
+            self._graph, self._graph_input = self._filters(form, pixel_format), form
         self._graph.vpush(frame)
         # A copy, since the graph keeps every buffer that it ever needed at once.
-        return np.array(self._graph.vpull().to_ndarray(), np.uint8, order="C")
+        return np.array(self._graph.vpull().to_ndarray(), order="C")
 
-    def _filters(self, form: str) -> Graph:
+    def _filters(self, form: str, pixel_format: str) -> Graph:
         graph = Graph()
         graph.threads = 1
         steps = [
@@ -60,19 +93,31 @@ class RGBConverter:
             ("setparams", "color_primaries=unknown:color_trc=unknown"),  # The scaler refuses some tags.
             *self._turns,
             ("scale", f"{self._width}:{self._height}:flags=bicubic"),
-            ("format", "rgb24"),
+            ("format", pixel_format),
             ("buffersink", ""),
         ]
         graph.link_nodes(*(graph.add(name, options or None) for name, options in steps)).configure()
         return graph
 
 
+def _grey_values(frame: av.VideoFrame) -> NDArray[np.uint16]:
+    return np.asarray(frame.to_ndarray(), np.uint16)
+
+
+def _pixel_aspect(stream: av.VideoStream) -> float:
+    """Return a pixel's width over its height. Within 5% it is a resizing tool's rounding, and is ignored."""
+    aspect = float(stream.sample_aspect_ratio or 1)
+    return aspect if abs(aspect - 1) > 0.05 and 0.1 < aspect < 10 else 1.0
+
+
 def _turns(frame: av.VideoFrame) -> list[tuple[str, str]]:
     """Return filters for the frame's display matrix, by which a pixel at x, y goes to ax + cy, bx + dy."""
-    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
         return []
     a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    if 1 < (degrees := round(math.degrees(math.atan2(b, a)))) % 90 < 89:
+    degrees = round(math.degrees(math.atan2(b, a)))
+    if 1 < degrees % 90 < 89:
         return [("rotate", str(math.radians(degrees)))]
     swapped = abs(b) > abs(a)
     used = {"transpose": swapped, "hflip": (c if swapped else a) < 0, "vflip": (b if swapped else d) < 0}

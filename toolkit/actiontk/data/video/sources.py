@@ -7,21 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
+
 from actiontk.data.clips import Clip, Video
 from actiontk.data.limits import MAX_FRAMES
-from actiontk.data.sources import FileSource, _identity
+from actiontk.data.sources import FileSource
 from actiontk.data.video.decoder import FileFrames
-from actiontk.data.video.frames import ImageFrames
+from actiontk.data.video.image_frames import ImageFrames
 from actiontk.errors import DataError, some
-from actiontk.files import is_visible, natural_key
+from actiontk.files import is_visible
 
 VIDEO_SUFFIXES = frozenset(
     f".{suffix}"
-    for suffix in """3g2 3gp asf avi divx dv f4v flv gif h264 h265 hevc m2ts m2v m4v mjpeg mkv mov mp4 mpeg
-    mpg mts mxf ogv qt rm rmvb ts vob webm wmv y4m""".split()  # noqa: SIM905
+    for suffix in """264 265 3g2 3gp asf avi divx dv f4v flv gif h264 h265 hevc m2ts m2v m4v mjpeg mkv mov
+    mp4 mpeg mpg mts mxf ogv qt rm rmvb ts vob webm wmv y4m""".split()  # noqa: SIM905
 )
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
-_NUMBER = re.compile(r"(\d+)")
+_NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?")
 _OPTICAL_FLOW = ("flow_x_", "flow_y_", "x_", "y_")  # Frame extractors write these beside the frames.
 
 
@@ -56,11 +58,16 @@ class VideoSegment(FileSource):
 
 @dataclass(frozen=True)
 class FrameFolder(FileSource):
-    """A folder of numbered images, or those at positions ``start:stop``, counted from 0."""
+    """A folder of numbered images, or those at positions ``start:stop``, counted from 0.
+
+    With ``fps`` its frames have times, and the folder's first image is at 0 s.
+    """
 
     clip_type: ClassVar[type[Clip]] = Video
+    reading_options: ClassVar[tuple[str, ...]] = ("fps",)
     start: int = 0
     stop: int | None = None
+    fps: float | None = None
 
     def read(self) -> Video:
         """Return a video whose images are read when they are used."""
@@ -75,38 +82,61 @@ class FrameFolder(FileSource):
             images = self._sequence()
         except OSError as error:
             raise DataError(f"{self.path} cannot be read as a folder of frames: {error.strerror}.") from error
-        if not (chosen := images[self.start : self.stop]):
+        chosen = images[self.start : self.stop]
+        if not chosen:
             raise DataError(f"{self.path} has {len(images)} images, so there is no frame {self.start}.")
         if (self.stop or 0) > 1.1 * len(images) + 2:  # Lists are often out by a frame or two.
             raise DataError(f"{self.path} has {len(images)} images, but {self.stop} are asked for.")
-        return Video(ImageFrames(chosen))
-
-    def fingerprint(self) -> str:
-        """Identify every image, since a folder's own times do not change when one is overwritten."""
-        return " ".join([repr(self), *(f"{image.name} {_identity(image)}" for image in self._images())])
+        times = (self.start + np.arange(len(chosen))) / self.fps if self.fps else None
+        return Video(ImageFrames(chosen, times))
 
     def _images(self) -> list[Path]:
-        """List the images in natural order: 2.jpg comes before 10.jpg."""
+        """List the images in order."""
         images = [
             item
             for item in sorted(self.path.iterdir())
             if item.suffix.lower() in IMAGE_SUFFIXES and is_visible(item.name)
         ]
-        return sorted(images, key=lambda image: natural_key(image.stem))
+        return _in_order(images)
 
     def _sequence(self) -> list[Path]:
         """Leave out images that are not part of the numbered series, such as a thumbnail."""
         images, by_prefix = self._images(), defaultdict(list)
         for image in images:
-            if number := _NUMBER.search(image.stem):
+            number = _NUMBER.search(image.stem)
+            if number:
                 by_prefix[image.stem[: number.start()].lower()].append(image)
         series = {prefix: group for prefix, group in by_prefix.items() if len(group) > 1} or by_prefix
-        found = [group for prefix, group in series.items() if prefix not in _OPTICAL_FLOW] or [
-            *series.values()
-        ]
+        found = [group for prefix, group in series.items() if prefix not in _OPTICAL_FLOW]
+        found = found or list(series.values())
         if len(found) > 1:
             firsts = some([group[0].name for group in found])
             raise DataError(
                 f"{self.path} holds several series of images: {firsts}. Give each its own folder."
             )
         return found[0] if found else images
+
+
+def _in_order(images: list[Path]) -> list[Path]:
+    """Sort images by the numbers in their names: 2 before 10, and 1.25 before 1.5.
+
+    Digits after a point are a counter if some end in 0, as in ``take1.9`` and ``take1.10``. A time is
+    written either without such zeros or with a fixed number of digits, which sorts rightly as a counter.
+    """
+    numbers = {image: _NUMBER.findall(image.stem) for image in images}
+    counters = {
+        place
+        for found in numbers.values()
+        for place, (_, digits) in enumerate(found)
+        if digits.endswith("0") and len(digits) > 1
+    }
+
+    def key(image: Path) -> list[tuple[str, int, float]]:
+        texts = _NUMBER.split(image.stem.lower())[::3]
+        parts = []
+        for place, (whole, digits) in enumerate(numbers[image]):
+            after_point = int(digits or 0) if place in counters else float(f"0.{digits}")
+            parts.append((texts[place], int(whole), after_point))
+        return [*parts, (texts[-1], -1, 0)]
+
+    return sorted(images, key=key)
