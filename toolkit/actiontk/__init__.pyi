@@ -52,6 +52,7 @@ from .data.video.sources import VIDEO_SUFFIXES as VIDEO_SUFFIXES
 from .data.video.sources import FrameFolder as FrameFolder
 from .data.video.sources import VideoFile as VideoFile
 from .data.video.sources import VideoSegment as VideoSegment
+from .data.video.times import frame_times as frame_times
 from .errors import ActionTKError as ActionTKError
 from .errors import ConfigError as ConfigError
 from .errors import DataError as DataError
