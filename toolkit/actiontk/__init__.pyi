@@ -53,6 +53,8 @@ from .data.video.sources import FrameFolder as FrameFolder
 from .data.video.sources import VideoFile as VideoFile
 from .data.video.sources import VideoSegment as VideoSegment
 from .data.video.times import frame_times as frame_times
+from .data.video.times import frames_between as frames_between
+from .data.video.times import video_duration as video_duration
 from .errors import ActionTKError as ActionTKError
 from .errors import ConfigError as ConfigError
 from .errors import DataError as DataError
