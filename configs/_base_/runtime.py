@@ -1,7 +1,1 @@
-"""Seeding, logging and checkpoints."""
-
-randomness = dict(seed=0)
-default_hooks = dict(
-    logger=dict(type="LoggerHook", interval=50),
-    checkpoint=dict(interval=1, max_keep_ckpts=1),
-)
+"""Nothing, since seeding, logging and checkpoints have defaults. Users' configs may name it as a base."""

@@ -14,7 +14,7 @@ import torch
 
 import actiontk
 from actiontk.engine.dist import Place
-from actiontk.loading.dataloader import SizeGroupedBatches
+from actiontk.loading.samplers import SizeGroupedBatches
 from tests.support.engine import (
     ENVIRONMENT,
     PATIENCE,
@@ -221,7 +221,6 @@ def test_gpus_returns_the_scores_in_python(tiny_run, monkeypatch):
     ("options", "message"),
     [
         ({"train_dataloader.batch_size": 2}, "3 processes cannot share a batch of 2"),
-        ({"sync_bn": True}, "sync_bn needs GPUs"),
         ({"auto_scale_lr.enable": True}, "needs its base_batch_size"),
     ],
 )

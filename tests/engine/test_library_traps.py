@@ -15,8 +15,8 @@ import actiontk
 from actiontk.config.experiment import load_experiment
 from actiontk.data.input_spec import InputSpec
 from actiontk.engine.model_wrapper import wrap_for_training
-from actiontk.engine.optim import optim_wrapper_config
-from actiontk.loading.dataloader import Batch
+from actiontk.engine.optim_wrapper import optim_wrapper_config
+from actiontk.loading.batch import Batch
 from actiontk.models.build import blank_batch, build_recognizer, dry_run
 from actiontk.models.recognizer import Precision
 from actiontk.runs.checkpoint import Checkpoint, save_checkpoint

@@ -7,13 +7,12 @@ import pytest
 from mmengine.optim import build_optim_wrapper
 from torch import nn
 
-from actiontk.engine.optim import optim_wrapper_config
+from actiontk.engine.optim_wrapper import optim_wrapper_config
 
 RULES = {
     "bias_lr_mult": 2,
     "bias_decay_mult": 0.5,
     "norm_decay_mult": 0,
-    "dwconv_decay_mult": 0.25,
     "flat_decay_mult": 3,
     "custom_keys": {"stem": {"lr_mult": 0.1}, "stem.1": {"decay_mult": 7}},
 }

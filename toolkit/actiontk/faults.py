@@ -10,16 +10,17 @@ import torch
 
 from actiontk.console import logger
 from actiontk.errors import ActionTKError, ConfigError, DataError, LostContactError, RunError
+from actiontk.models.memory import is_out_of_memory
 
-_NO_MEMORY = re.compile("DefaultCPUAllocator|CUDA error: out of memory|_STATUS_ALLOC_FAILED")
+_PEER_GONE = re.compile(r"by peer|remote process exited|ncclRemoteError", re.IGNORECASE)
 
 
-class _OutOfMemoryError(RunError):
-    """Repeating the command would not cure it."""
+class OutOfMemoryError(RunError):
+    """Repeating the command would not fix it."""
 
 
 class DivergedError(RunError):
-    """The loss or the weights are no longer finite. Repeating the command would not cure it."""
+    """The loss or the weights are no longer finite. Repeating the command would not fix it."""
 
     def __str__(self) -> str:
         return (
@@ -35,8 +36,10 @@ def diagnose(error: Exception) -> ActionTKError | None:
         if text.startswith(f"Caught {type(error).__name__} in DataLoader worker"):  # torch adds a traceback.
             return type(error)(text.rpartition(f"{type(error).__name__}: ")[2])
         return error
-    if isinstance(error, torch.OutOfMemoryError | MemoryError) or _NO_MEMORY.search(text):
-        return _OutOfMemoryError("Out of memory. Start again with a smaller --batch-size.")
+    if isinstance(error, torch.OutOfMemoryError):  # The trial step fitted, so the memory has gone elsewhere.
+        return RunError("Out of memory on the GPU. Free it of other programs, or use a smaller --batch-size.")
+    if is_out_of_memory(error):
+        return OutOfMemoryError("Out of memory. Start again with a smaller --batch-size.")
     if _is_from_a_dead_worker(error):
         return RunError("A loader worker died, perhaps for lack of memory or of space in /dev/shm.")
     if isinstance(error, OSError):
@@ -48,9 +51,19 @@ def diagnose(error: Exception) -> ActionTKError | None:
         return ConfigError(
             "Some weights get no gradient. On several processes, set find_unused_parameters=True."
         )
-    if type(error).__name__.startswith("Dist") or re.search("gloo|by peer", text, re.IGNORECASE):
-        return LostContactError(f"Lost contact with another process of the job: {text.splitlines()[0]}")
+    if type(error).__name__.startswith("Dist") or re.search("gloo|NCCL", text, re.IGNORECASE):
+        return _communication_error(text)
     return None
+
+
+def _communication_error(text: str) -> RunError:
+    """Keep NCCL's cause, which comes last. Blame another process only if it has gone."""
+    first, _, rest = text.partition("\n")
+    cause = rest.partition("Last error:")[2].strip().partition("\n")[0]
+    summary = f"{first} {cause}".strip()
+    if _PEER_GONE.search(text) or "NCCL" not in text:
+        return LostContactError(f"Lost contact with another process of the job: {summary}")
+    return RunError(f"The GPUs cannot communicate: {summary} For details, set NCCL_DEBUG=INFO.")
 
 
 def _is_from_a_dead_worker(error: Exception) -> bool:
@@ -70,12 +83,11 @@ def friendly_errors(advice: Callable[[], str] = str) -> Iterator[None]:
         logger.info(f"Interrupted. {advice()}".strip())
         raise
     except Exception as error:
-        if not (known := diagnose(error)):
+        known = diagnose(error)
+        if not known:
             raise
-        curable = isinstance(known, RunError | DataError) and not isinstance(
-            known, _OutOfMemoryError | DivergedError
-        )
-        if curable and advice():
+        would_recur = isinstance(known, OutOfMemoryError | DivergedError)
+        if isinstance(known, RunError | DataError) and not would_recur and advice():
             known.args = (f"{known}\n{advice()}",)
         if known is error:
             raise

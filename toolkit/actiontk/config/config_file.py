@@ -13,11 +13,10 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from mmengine.config import ConfigDict
-
 from actiontk.config.literals import Config, plain
 from actiontk.config.locate import locate
 from actiontk.config.merge import DELETE, difference, merge
+from actiontk.config.mmengine_import import prepare_mmengine
 from actiontk.config.overrides import override
 from actiontk.config.schema import CONFIG_KEYS, EXPERIMENT_KEYS
 from actiontk.errors import ActionTKError, ConfigError
@@ -55,6 +54,9 @@ def _read_file(path: Path, chain: _Chain) -> _Content:
         raise ConfigError(f"{path} inherits from itself.")
     if path.suffix.lower() != ".py":
         raise ConfigError(f"{path} is not a config: configs are Python files that end in .py.")
+    prepare_mmengine()
+    from mmengine.config import ConfigDict  # Only here, since reading a stored config must not need mmengine.
+
     chain = (*chain, path)
     try:
         tree = ast.parse(_BASE_REFERENCE.sub(rb"\1", path.read_bytes()), str(path))

@@ -114,8 +114,11 @@ class Experiment:
             merged = merge(plain(DEFAULTS), plain(given))
             check_stream(merged)
             stream = {key: merged[key] for key in STREAM_KEYS if key in merged}
-            if isinstance(root := stream["dataset"].get("root"), str):
+            root = stream["dataset"].get("root")
+            if isinstance(root, str):
                 stream["dataset"]["root"] = os.path.abspath(os.path.expanduser(root))
+            backbone = stream["model"]["backbone"]
+            backbone |= BACKBONES.class_of(backbone).recorded_options(backbone)
             streams[name or _kind(stream)] = stream
         if len(streams) > 1 and self.fusion is None:
             raise ConfigError(

@@ -1,5 +1,6 @@
 """Stretch a learning-rate schedule to another number of epochs."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ from actiontk.config.literals import Config
 
 _NEVER_ZERO = ("milestones", "step_size", "T_max", "total_steps", "periods")
 _TIMES = ("begin", "end", *_NEVER_ZERO)
+_RESTORE_IN_LAST_STEP = ("Constant", "Linear")  # The warm-ups, for the rate or the momentum.
 
 
 def schedulers_of(stream: Config) -> list[Config]:
@@ -33,19 +35,26 @@ def in_whole_steps(schedulers: list[Config], epochs: int, epoch_length: int) -> 
     result = []
     for original in schedulers:
         scheduler = dict(original)
-        unit, total = 1, epochs if scheduler.get("by_epoch", True) else epochs * epoch_length
-        if scheduler.pop("convert_to_iter_based", False) and scheduler.get("by_epoch", True):
+        if scheduler.get("end", math.inf) <= scheduler.get("begin", 0):
+            raise ValueError(f"{scheduler['type']} must end after it begins")
+        by_epoch = scheduler.get("by_epoch", True)
+        scheduler.setdefault("end", epochs if by_epoch else epochs * epoch_length)
+        unit = 1
+        if scheduler.pop("convert_to_iter_based", False) and by_epoch:
             scheduler["by_epoch"], unit = False, epoch_length
-        scheduler.setdefault("end", total)
 
         def to_steps(key: str, time: float, unit: int = unit) -> int:
             # A decay at step 0 would lower the rate before any training.
             return max(round(time * unit), int(time > 0 and key in _NEVER_ZERO))
 
         scheduler = _map_times(scheduler, to_steps)
-        # A warm-up of under two steps would set its starting rate and never leave it.
-        if scheduler["end"] - scheduler.get("begin", 0) >= 2:
-            result.append(scheduler)
+        steps = scheduler["end"] - scheduler.get("begin", 0)
+        is_whole = original.get("end", 0) % 1 == 0
+        if steps < (1 if is_whole else 2):
+            continue  # Fewer epochs have squeezed this phase out.
+        if steps == 1 and scheduler["type"].startswith(_RESTORE_IN_LAST_STEP):
+            scheduler["end"] += 1  # Or it would set its starting rate and never leave it.
+        result.append(scheduler)
     return result
 
 

@@ -11,20 +11,23 @@ _LOADER = {"batch_size": int, "num_workers": int | None, "persistent_workers": b
 # A nested dict lists a section's keys. What is inside a plain `dict` or `list` is checked by its component.
 STREAM_KEYS: dict[str, Any] = {
     "dataset": dict,
+    "skip_bad_clips": bool,
+    "task": str,
     "extractor": dict | None,
-    "model": {"backbone": dict, "cls_head": dict, "label_smoothing": float},
+    "model": {"backbone": dict, "cls_head": dict, "loss": dict | None, "label_smoothing": float},
     "train_pipeline": list[dict[str, Any]],
     "test_pipeline": list[dict[str, Any]],
-    "train_dataloader": _LOADER,
+    "batch_augments": list[dict[str, Any]],
+    "train_dataloader": _LOADER | {"sampler": dict | None},
+    "val_dataloader": _LOADER,
     "test_dataloader": _LOADER,
+    "val_evaluator": list[dict[str, Any]] | dict | None,
+    "test_evaluator": list[dict[str, Any]] | dict | None,
     "optim_wrapper": {
         "type": Literal["OptimWrapper"],
         "optimizer": dict,
-        "paramwise_cfg": {
-            **dict.fromkeys([f"{part}_decay_mult" for part in ("bias", "norm", "dwconv", "flat")], float),
-            "bias_lr_mult": float,
-            "custom_keys": dict[str, dict[str, float]],
-        },
+        "constructor": str,
+        "paramwise_cfg": dict,
         "clip_grad": dict | None,
         "accumulative_counts": int,
     },
@@ -35,7 +38,8 @@ STREAM_KEYS: dict[str, Any] = {
             "type": Literal["CheckpointHook"],
             "interval": int,
             "max_keep_ckpts": int,
-            "save_best": Literal["top1", "mean_class", None],
+            "save_best": str | None,
+            "rule": Literal["greater", "less"],
         },
         "logger": dict,
     },
@@ -49,7 +53,7 @@ STREAM_KEYS: dict[str, Any] = {
         "mp_cfg": {"mp_start_method": Literal["fork", "spawn", "forkserver"]},
     },
     "custom_imports": {"imports": list[str] | str, "allow_failed_imports": Literal[False]},
-    "precision": Literal["auto", "bf16", "fp32"],
+    "precision": Literal["auto", "bf16", "fp16", "fp32"],
     "compile": bool | dict,
     "load_from": str | None,
     "auto_scale_lr": {"enable": bool, "base_batch_size": int},
@@ -78,6 +82,7 @@ _RANGES = {
     "num_workers": (0, 1024),
     "seed": (0, 2**32 - 1),
     "label_smoothing": (0, 1),
+    "layer_decay": (0, 1),
 }
 
 

@@ -8,14 +8,15 @@ import numpy as np
 
 from actiontk.config.experiment import Experiment
 from actiontk.config.literals import Config
+from actiontk.config.stream_parts import build_extractor
 from actiontk.data.clip_info import Timing
 from actiontk.data.clips import Clip
 from actiontk.data.dataset import ActionDataset
-from actiontk.data.extractor import Extractor
 from actiontk.data.input_spec import InputSpec
 from actiontk.data.pipeline import Pipeline, Rng
 from actiontk.errors import ActionTKError, ConfigError, IncompatibleError
 from actiontk.models.build import dry_run
+from actiontk.models.task import task_of
 from actiontk.plugins.registries import BACKBONES, DATASETS, EXTRACTORS, HEADS, TRANSFORMS
 from actiontk.plugins.registry import PluginRegistry
 
@@ -31,10 +32,11 @@ class StreamSpec:
         self.backbone = BACKBONES.class_of(model["backbone"])
         self.head = HEADS.class_of(model["cls_head"])
         self.backbone_name, self.head_name = model["backbone"]["type"], model["cls_head"]["type"]
+        self.task = task_of(config)
         self.extractor = build_extractor(config)
-        self.kind = (
-            self.extractor or self.backbone
-        ).accepts.kind  # The kind that it takes from the data set.
+        self._check_extractor()
+        first_reader = self.extractor or self.backbone
+        self.kind = first_reader.accepts.kind  # The kind that the stream takes from the data set.
         self.dataset, self.validation = build_dataset(config["dataset"])
         self.example = self._example()
         self._check_head()
@@ -63,14 +65,14 @@ class StreamSpec:
 
     def try_model(self, train: InputSpec, test: InputSpec) -> None:
         """Refuse a model that cannot take both inputs."""
-        dry_run(self.config["model"], train, _ANY_CLASS_COUNT)
+        dry_run(self.config["model"], train, _ANY_CLASS_COUNT, self.task)
         if test == train:
             return
         if self.head.fixed_size:
             raise self.size_error(f"train_pipeline gives {train} and test_pipeline {test}")
         if test.shape[-1] != train.shape[-1] or test.layout != train.layout:
             raise IncompatibleError(f"train_pipeline gives clips of {train}, but test_pipeline of {test}.")
-        dry_run(self.config["model"], test, _ANY_CLASS_COUNT)
+        dry_run(self.config["model"], test, _ANY_CLASS_COUNT, self.task)
 
     def size_error(self, found: str) -> IncompatibleError:
         """Return the error for a fixed-size head that meets several sizes."""
@@ -99,6 +101,13 @@ class StreamSpec:
         if bridges:
             fix += f", or add extractor=dict(type={bridges[0]!r})"
         return IncompatibleError(f"{self.backbone_name} reads {self.kind} clips, but {has}; use {fix}.")
+
+    def _check_extractor(self) -> None:
+        if self.extractor and not issubclass(self.extractor.produces, self.backbone.accepts):
+            raise IncompatibleError(
+                f"{self.config['extractor']['type']} gives {self.extractor.produces.kind} clips,"
+                f" but {self.backbone_name} reads {self.backbone.accepts.kind} clips."
+            )
 
     def _check_head(self) -> None:
         if self.head.axes not in (None, self.backbone.axes):
@@ -129,21 +138,6 @@ class StreamSpec:
             raise IncompatibleError(
                 f"{key} does not suit {self.config['dataset']['type']}: {error}."
             ) from error
-
-
-def build_extractor(stream: Config) -> Extractor | None:
-    """Build a stream's extractor, if it has one, and refuse one whose result the backbone cannot read."""
-    if not stream.get("extractor"):
-        return None
-    extractor = EXTRACTORS.build(stream["extractor"])
-    backbone = stream["model"]["backbone"]
-    accepts = BACKBONES.class_of(backbone).accepts
-    if not issubclass(extractor.produces, accepts):
-        raise IncompatibleError(
-            f"{stream['extractor']['type']} gives {extractor.produces.kind} clips,"
-            f" but {backbone['type']} reads {accepts.kind} clips."
-        )
-    return extractor
 
 
 def build_dataset(config: Config) -> tuple[ActionDataset, float]:

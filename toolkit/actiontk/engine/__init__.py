@@ -1,3 +1,5 @@
 """Training and testing on mmengine runners."""
 
-import actiontk.data.opencv  # noqa: F401 - before mmengine imports it, so that a failure names its cure
+from actiontk.config.mmengine_import import prepare_mmengine
+
+prepare_mmengine()

@@ -12,6 +12,7 @@ from mmengine.hooks import Hook, RuntimeInfoHook
 from mmengine.runner import Runner
 
 from actiontk.console import duration, logger, progress
+from actiontk.engine.evaluator import PREFIX
 from actiontk.faults import DivergedError
 
 _KEPT_SCALARS = 10_000
@@ -42,9 +43,8 @@ class LossHook(RuntimeInfoHook):
     ) -> None:
         """Collect the loss, and publish those collected when it is time."""
         self._pending.append(outputs["loss"])
-        if self.every_n_inner_iters(batch_idx, self.interval) or self.end_of_epoch(
-            runner.train_dataloader, batch_idx
-        ):
+        is_last = self.end_of_epoch(runner.train_dataloader, batch_idx)
+        if is_last or self.every_n_inner_iters(batch_idx, self.interval):
             losses = torch.stack(self._pending)
             all_reduce(losses, "mean")
             for loss in losses.tolist():
@@ -92,8 +92,9 @@ class ProgressHook(Hook):
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
         """Print the validation accuracy."""
-        top1 = metrics["accuracy/top1"]
-        logger.info(f"{self._title}  {self._status(runner.epoch, runner)}  validation top-1 {top1:.1%}")
+        task = runner.model.task
+        figure = f"{task.metrics[task.main_metric]} {metrics[f'{PREFIX}/{task.main_metric}']:.1%}"
+        logger.info(f"{self._title}  {self._status(runner.epoch, runner)}  validation {figure}")
 
     def before_test(self, runner: Runner) -> None:
         """Open the bar."""

@@ -27,7 +27,8 @@ class Compiled(nn.Module):
 
 def wrap_for_training(model: nn.Module, config: Config) -> nn.Module:
     """Return a wrapper for the steps. Hooks, validation and checkpoints use the model itself."""
-    if options := config.get("compile"):
+    options = config.get("compile", False)
+    if options is not False:
         model = Compiled(model, {} if options is True else options)
     if world_size() > 1:
         device = next(model.parameters()).device

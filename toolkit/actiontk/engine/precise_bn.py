@@ -34,11 +34,15 @@ class PreciseBNHook(Hook):
     def after_early_stop(self, runner: Any) -> None:
         """Replace the statistics of the layers that learn them."""
         model = runner.model.train()
-        device = next(model.parameters()).device
+        if not any(isinstance(module, _BatchNorm) and module.training for module in model.modules()):
+            return
+        loader = runner.train_dataloader
+        batches = zip(loader, loader.batch_sampler.weights, strict=True)
         with torch.no_grad(), _final_weights(runner), _averaging_statistics(model):
-            for batch in itertools.islice(runner.train_dataloader, self.num_iters):
-                batch = batch.to(device)
-                model(batch.inputs[:, 0], *batch.hints)
+            for batch, weight in itertools.islice(batches, self.num_iters):
+                for part, share in batch.split(model.parts, model.backbone.hints):
+                    if share or model.row_weights:
+                        model.training_logits(model, part.to(model.device), weight * share)
 
 
 HOOKS.register_module(module=PreciseBNHook)

@@ -15,11 +15,13 @@ from typing import Any
 import torch
 from mmengine.config import Config as RunnerConfig
 from mmengine.logging import MMLogger
+from mmengine.optim import OptimWrapper
 from mmengine.runner import Runner
 
 from actiontk.config.schema import DEFAULTS
 from actiontk.engine.dist import rank, world_size
 from actiontk.engine.hooks import LossHook, ProgressHook
+from actiontk.engine.optim_wrapper import build_optimizer
 from actiontk.errors import ConfigError
 from actiontk.models.device import kernel_settings, precision_on
 from actiontk.models.recognizer import Recognizer
@@ -34,10 +36,19 @@ _FALSE_ALARMS = (
 
 
 class StreamRunner(Runner):
-    """A runner on a chosen device that logs to its file. Use it in a ``with`` block."""
+    """A runner on a chosen device that logs to its file. Use it in a ``with`` block.
+
+    A ``quiet`` one neither logs its steps nor shows progress.
+    """
 
     def __init__(
-        self, meta: ModelMeta, model: Recognizer, folder: Path, device: torch.device, **phases: Any
+        self,
+        meta: ModelMeta,
+        model: Recognizer,
+        folder: Path,
+        device: torch.device,
+        quiet: bool = False,
+        **phases: Any,
     ) -> None:
         self.meta = meta
         self.device = device
@@ -49,15 +60,16 @@ class StreamRunner(Runner):
             folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
         # The logger's own options count only in training; a checkpoint's config is not trusted with them.
         logger = phases.pop("logger", DEFAULTS["default_hooks"]["logger"])
-        loss_interval = 1 if device.type == "cpu" else math.gcd(10, logger.get("interval", 10))
+        loss_interval = 1 if device.type == "cpu" and not quiet else math.gcd(10, logger.get("interval", 10))
         super().__init__(
             model=model,
             work_dir=str(folder),
             default_hooks={
                 "runtime_info": LossHook(loss_interval),
-                "logger": dict(logger),
+                "logger": None if quiet else dict(logger),
+                "timer": None if quiet else {"type": "IterTimerHook"},
                 "sampler_seed": None,
-                "checkpoint": None,
+                "checkpoint": phases.pop("checkpoint", None),
             },
             launcher="pytorch" if world_size() > 1 else "none",
             # The config's start method goes to the loaders, and the program's own is left as it is.
@@ -68,8 +80,10 @@ class StreamRunner(Runner):
             experiment_name=f"{meta.stream}_{next(_serial)}",
             **phases,
         )
-        self.register_hook(progress := ProgressHook(meta.stream))
-        self._cleanup.callback(progress.close)
+        if not quiet:
+            progress = ProgressHook(meta.stream)
+            self.register_hook(progress)
+            self._cleanup.callback(progress.close)
         for phase, loader in phases.items():
             if phase.endswith("_dataloader"):
                 self._cleanup.callback(loader.close)
@@ -101,11 +115,15 @@ class StreamRunner(Runner):
         except ImportError as error:
             raise ConfigError(f"A back end of the visualizer is not installed. {error}") from error
 
-    def wrap_model(self, model_wrapper_cfg: Any, model: torch.nn.Module) -> torch.nn.Module:
-        """Move the model to the chosen device. The loop distributes it."""
-        if self.meta.config.get("sync_bn") and world_size() > 1:
-            model = torch.nn.SyncBatchNorm.convert_sync_batchnorm(model)
+    def wrap_model(self, model_wrapper_cfg: Any, model: Recognizer) -> Recognizer:
+        """Move the model to the chosen device, and share its batch statistics. The loop distributes it."""
+        if world_size() > 1 and self.meta.config.get("sync_bn", True):
+            model.share_batch_statistics()
         return model.to(self.device)
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> OptimWrapper:
+        """Build the stream's optimiser."""
+        return build_optimizer(self.model, self.meta.config)
 
     def build_logger(
         self, log_level: int | str = "INFO", log_file: str | None = None, **kwargs: Any

@@ -1,37 +1,29 @@
 """From prepared clips to batches."""
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch.utils.data import Dataset, Sampler, get_worker_info
+from numpy.typing import ArrayLike, NDArray
+from torch.utils.data import Dataset, get_worker_info
 
-from actiontk.data.clip_info import Shape
+from actiontk.data.clips import Clip
+from actiontk.loading.batch import Batch, Hints
+from actiontk.loading.batch_augments import BatchAugment
 from actiontk.loading.cache import ClipCache
+from actiontk.loading.samplers import Draw
 
-Hints = Callable[[torch.Tensor], tuple[torch.Tensor, ...]]
-Draw = tuple[int, tuple[int, int] | None]  # A clip's index and, in training, the seed and the epoch.
-Sample = tuple[list[NDArray[Any]], int]  # A clip's views, and its index.
+_CLIP_RANDOMNESS, _BATCH_RANDOMNESS = 1, 2  # They keep the two streams of random numbers apart.
 
 
-class Batch(NamedTuple):
-    """Clips of one size. A NamedTuple, since torch and mmengine neither pin nor move a dataclass."""
+class Sample(NamedTuple):
+    """A clip's views, as arrays."""
 
-    inputs: torch.Tensor  # clips x views x the clip's own axes
-    hints: tuple[torch.Tensor, ...]  # See Backbone.hints.
-    labels: torch.Tensor
-    indices: torch.Tensor
-
-    def to(self, device: torch.device) -> "Batch":
-        """Start copying what a model needs to its device, without waiting."""
-        inputs, labels, *hints = (
-            part.to(device, non_blocking=True) for part in (self.inputs, self.labels, *self.hints)
-        )
-        return Batch(inputs, tuple(hints), labels, self.indices)
+    views: list[NDArray[Any]]
+    kind: type[Clip]
+    draw: Draw
 
 
 class ClipDataset(Dataset[Sample]):
@@ -40,11 +32,12 @@ class ClipDataset(Dataset[Sample]):
     A plain torch data set, since mmengine's swaps a sample that fails for a random other one.
     """
 
-    def __init__(self, clips: ClipCache, labels: Sequence[int], classes: Sequence[str], hints: Hints) -> None:
+    def __init__(self, clips: ClipCache, labels: ArrayLike, classes: Sequence[str], hints: Hints) -> None:
         self.clips = clips
         self.labels = np.asarray(labels, np.int64)
         self.metainfo = {"classes": list(classes)}  # mmengine hands this to metrics and hooks.
         self.hints = hints
+        self._places = np.arange(len(self.labels))  # Of this split's clips in the cache.
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -52,58 +45,35 @@ class ClipDataset(Dataset[Sample]):
     def __getitem__(self, draw: Draw) -> Sample:
         index, seed = draw
         # Randomness depends on the seed, the epoch and the clip, and not on workers or on a resume.
-        rng = np.random.default_rng([*seed, 1, index]) if seed else None
-        return [view.to_array() for view in self.clips.pipeline.views(self.clips[index], rng)], index
+        rng = np.random.default_rng([*seed, _CLIP_RANDOMNESS, index]) if seed else None
+        views = self.clips.pipeline.views(self.clips[int(self._places[index])], rng)
+        return Sample([view.to_array() for view in views], type(views[0]), draw)
 
-    def collate(self, samples: Sequence[Sample]) -> Batch:
-        """Stack samples into a batch."""
-        views = [view for own, _ in samples for view in own]
+    def subset(self, indices: Sequence[int]) -> "ClipDataset":
+        """Return these clips, from the same cache."""
+        subset = copy.copy(self)
+        subset.labels, subset._places = self.labels[list(indices)], self._places[list(indices)]
+        return subset
+
+    def collate(self, samples: Sequence[Sample], augments: Sequence[BatchAugment] = ()) -> Batch:
+        """Stack samples into a batch. In training, one of the ``augments`` is chosen to mix it."""
+        views = [view for sample in samples for view in sample.views]
         flat = torch.from_numpy(np.empty((len(views), *views[0].shape), views[0].dtype))
         if get_worker_info():  # Left to the worker's queue, a full /dev/shm would lose the batch and hang.
             flat.share_memory_()
         np.stack(views, out=flat.numpy())  # Without out, it would keep the views' order in memory.
-        indices = np.array([index for _, index in samples])
-        inputs, labels = flat.unflatten(0, (len(samples), -1)), torch.from_numpy(self.labels[indices])
-        return Batch(inputs, self.hints(flat), labels, torch.from_numpy(indices))
+        share = _mix(flat, samples[0], augments)
+        indices = np.array([sample.draw[0] for sample in samples])
+        labels = torch.from_numpy(self.labels[indices])
+        inputs = flat.unflatten(0, (len(samples), -1))
+        mixed_labels = labels.roll(1, 0) if share else None
+        return Batch(inputs, self.hints(flat), labels, torch.from_numpy(indices), mixed_labels, share)
 
 
-class SizeGroupedBatches(Sampler[list[Draw]]):
-    """Batches in which all clips have one shape, so that none is padded. A seed shuffles them.
-
-    Each clip is used once an epoch. The batches of a group are about equal, so no last batch is so small
-    that it upsets batch normalisation. ``ranks`` processes divide each batch, so their number does not change
-    the steps that training takes. A clip whose shape is ``()`` is left out.
-    """
-
-    def __init__(
-        self, shapes: Sequence[Shape], batch_size: int, seed: int | None = None, rank: int = 0, ranks: int = 1
-    ) -> None:
-        groups = defaultdict(list)
-        for index, shape in enumerate(shapes):
-            if shape:
-                groups[shape].append(index)
-        self._groups = [(np.array(group), math.ceil(len(group) / batch_size)) for group in groups.values()]
-        self._seed, self._rank, self._ranks = seed, rank, ranks
-        self.set_epoch(0)
-
-    def set_epoch(self, epoch: int) -> None:
-        """Choose the epoch whose order and augmentations come next."""
-        seed = self._draw_seed = None if self._seed is None else (self._seed, epoch)
-        arrange: Callable[[Any], Any] = np.random.default_rng(seed).permutation if seed else np.asarray
-        batches = [batch for group, count in self._groups for batch in np.array_split(arrange(group), count)]
-        self._shares: list[NDArray[np.intp]] = []
-        self.weights: list[float] = []  # With these, the processes' mean loss is that of the whole batch.
-        for position in arrange(np.arange(len(batches))):
-            batch = batches[position]
-            share = batch[self._rank :: self._ranks]
-            # In training all processes step together, so one without a clip repeats another's at no weight.
-            if len(share) or seed:
-                self._shares.append(share if len(share) else batch[:1])
-                self.weights.append(len(share) * self._ranks / len(batch))
-
-    def __len__(self) -> int:
-        return len(self._shares)
-
-    def __iter__(self) -> Iterator[list[Draw]]:
-        for share in self._shares:
-            yield [(index, self._draw_seed) for index in share.tolist()]
+def _mix(clips: torch.Tensor, first: Sample, augments: Sequence[BatchAugment]) -> float:
+    index, seed = first.draw
+    if not (seed and augments):
+        return 0.0
+    rng = np.random.default_rng([*seed, _BATCH_RANDOMNESS, index])
+    augment = augments[rng.integers(len(augments))]
+    return augment(clips, first.kind, rng) if rng.random() < augment.probability else 0.0

@@ -1,10 +1,15 @@
 """Worker processes that are light, and never outlive their parent."""
 
 import gc
+import math
 import multiprocessing
 import os
+import shutil
 import signal
+import sys
 import threading
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from torch.utils.data import DataLoader, Dataset
@@ -12,6 +17,10 @@ from torch.utils.data import DataLoader, Dataset
 from actiontk.data.opencv import cv2
 
 T = TypeVar("T")
+_CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUP = Path("/proc/self/cgroup")
+_SHARED_MEMORY = Path("/dev/shm")
+_BATCHES_IN_USE = 2  # One that the model has, and one on its way there.
 
 
 class Loader(DataLoader[T]):
@@ -30,8 +39,36 @@ class Loader(DataLoader[T]):
 def usable_cores() -> int:
     """Count this process's share of the cores, where a job has several on one machine."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    share = cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    share = min([cores, *_cpu_quotas()]) // _local_processes()
     return max(1, min(share, int(os.environ.get("SLURM_CPUS_PER_TASK", share))))
+
+
+def batches_in_shared_memory(batch_bytes: int) -> int:
+    """Count the batches that a loader's workers may keep ready. A container often has only 64 MB."""
+    if not _SHARED_MEMORY.is_dir():
+        return sys.maxsize
+    share = shutil.disk_usage(_SHARED_MEMORY).free // _local_processes()
+    return max(0, share // batch_bytes - _BATCHES_IN_USE)
+
+
+def _local_processes() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
+def _cpu_quotas() -> list[int]:
+    """Return the limits, in cores, of this process's control group and those above it."""
+    own = Path()
+    with suppress(OSError, IndexError):
+        own = Path(_OWN_CGROUP.read_text().split("0::/")[1].strip())
+    files = [[_CGROUPS / group / "cpu.max"] for group in (own, *own.parents)]
+    files.append([_CGROUPS / "cpu/cpu.cfs_quota_us", _CGROUPS / "cpu/cpu.cfs_period_us"])  # Version 1.
+    quotas = []
+    for paths in files:
+        with suppress(OSError, ValueError):  # No limit is written as "max" or -1.
+            quota, period = (int(word) for path in paths for word in path.read_text().split())
+            if quota > 0:
+                quotas.append(math.ceil(quota / period))
+    return quotas
 
 
 def exit_with_parent() -> None:

@@ -1,6 +1,6 @@
 """The two halves of a model: a backbone and a head."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -64,9 +64,29 @@ class Backbone(nn.Module):
         return ()
 
     @staticmethod
+    def common_rows(*hints: torch.Tensor) -> torch.Tensor | None:
+        """Mark the computed rows that stand for many, such as the one empty body, given a batch's hints.
+
+        When several processes divide a batch, such a row counts once in its statistics.
+        """
+        return None
+
+    @staticmethod
+    def recorded_options(options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return further options for a run to record, so that its checkpoint needs no original file."""
+        return {}
+
+    def layers_by_depth(self) -> Sequence[nn.Module]:
+        """Return the layers from the input to the output, for layer-wise decay of the learning rate."""
+        return ()
+
+    @staticmethod
     def convert(weights: Mapping[str, torch.Tensor], config: Mapping[str, Any]) -> Converted | None:
         """Translate another toolkit's weights and config for ``import``, if they are this backbone's."""
         return None
+
+    def freeze_loaded(self) -> None:
+        """Stop training the weights that the options ask to keep, when they come from ``load_from``."""
 
     def load_pretrained(self) -> None:
         """Replace the fresh weights by pretrained ones, if the options ask for any.
@@ -78,7 +98,8 @@ class Backbone(nn.Module):
 class Head(nn.Module):
     """Turns a backbone's feature maps into logits.
 
-    The constructor is given ``features``, a ``MapShape`` for each map, and ``num_classes``.
+    The constructor is given ``features``, a ``MapShape`` for each map, and ``num_classes``. A head that has
+    a method ``loss(logits, labels)`` is trained with it.
 
     Attributes:
         axes: The axes that the maps must have, or None for any.

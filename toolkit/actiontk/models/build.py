@@ -9,18 +9,22 @@ from actiontk.data.input_spec import InputSpec, MapShape
 from actiontk.errors import ActionTKError, IncompatibleError, PluginError
 from actiontk.models.base import Backbone, Head
 from actiontk.models.recognizer import Recognizer
+from actiontk.models.task import DEFAULT_TASK, TASKS, Task
 from actiontk.plugins.registries import BACKBONES, HEADS
 
 _KNOWN_MAPS: dict[object, tuple[torch.Tensor, ...]] = {}  # A command asks about one backbone many times.
 
 
 def build_recognizer(
-    model: Mapping[str, Any], spec: InputSpec, num_classes: int, features: tuple[MapShape, ...] | None = None
+    model: Mapping[str, Any],
+    spec: InputSpec,
+    num_classes: int,
+    features: tuple[MapShape, ...] | None = None,
+    task: Task = TASKS[DEFAULT_TASK],
 ) -> Recognizer:
     """Build the model that a config's ``model`` section describes. Known ``features`` save the dry run."""
-    features = features or dry_run(model, spec, num_classes)
-    backbone, head = _backbone(model, spec), _head(model, features, num_classes)
-    return Recognizer(backbone, head, model.get("label_smoothing", 0.0))
+    features = features or dry_run(model, spec, num_classes, task)
+    return Recognizer(_backbone(model, spec), build_head(model, features, num_classes), task)
 
 
 def blank_batch(spec: InputSpec, clips: int) -> torch.Tensor:
@@ -28,14 +32,16 @@ def blank_batch(spec: InputSpec, clips: int) -> torch.Tensor:
     return torch.zeros(clips, *spec.shape, dtype=getattr(torch, spec.dtype))
 
 
-def dry_run(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> tuple[MapShape, ...]:
+def dry_run(
+    model: Mapping[str, Any], spec: InputSpec, num_classes: int, task: Task = TASKS[DEFAULT_TASK]
+) -> tuple[MapShape, ...]:
     """Run the model without weights or arithmetic, and return the shapes of its feature maps."""
     names = model["backbone"]["type"], model["cls_head"]["type"]
     try:
         with torch.device("meta"), torch.no_grad():
             maps = _blank_maps(model, spec)
             features = tuple(MapShape(item.shape[1], tuple(item.shape[2:])) for item in maps)
-            logits = _head(model, features, num_classes).to("meta").eval()(maps)
+            logits = build_head(model, features, num_classes).to("meta").eval()(maps)
     except ActionTKError:
         raise
     except Exception as error:
@@ -43,8 +49,9 @@ def dry_run(model: Mapping[str, Any], spec: InputSpec, num_classes: int) -> tupl
         raise IncompatibleError(
             f"{names[0]} with {names[1]} cannot take clips of shape {spec}: {cause}"
         ) from error
-    if logits.shape != (2, num_classes):
-        raise PluginError(f"{names[1]} must return batch x classes, not {tuple(logits.shape)}.")
+    if logits.ndim != 2 + len(task.logit_axes) or (len(logits), logits.shape[-1]) != (2, num_classes):
+        axes = " x ".join(("batch", *task.logit_axes, "classes"))
+        raise PluginError(f"{names[1]} must return {axes}, not {tuple(logits.shape)}.")
     return features
 
 
@@ -66,5 +73,6 @@ def _backbone(model: Mapping[str, Any], spec: InputSpec) -> Backbone:
     return BACKBONES.build(model["backbone"], in_channels=spec.shape[-1], layout=spec.layout)
 
 
-def _head(model: Mapping[str, Any], features: tuple[MapShape, ...], num_classes: int) -> Head:
+def build_head(model: Mapping[str, Any], features: tuple[MapShape, ...], num_classes: int) -> Head:
+    """Build the head alone, for maps of known shapes."""
     return HEADS.build(model["cls_head"], features=features, num_classes=num_classes)

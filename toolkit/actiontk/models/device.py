@@ -1,18 +1,20 @@
 """Choosing the device and the precision."""
 
-import ctypes
-import platform
+import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 
-from actiontk.errors import ConfigError
+from actiontk.errors import ConfigError, RunError
 from actiontk.models.base import Backbone
+from actiontk.models.memory import is_out_of_memory
 from actiontk.models.recognizer import Precision
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_FIRST_WITH_FAST_FP16 = (7, 0)  # Volta's compute capability.
+CUDA_FIX = "Install the build of torch for this GPU and its driver, as pytorch.org describes."
 
 
 def device_named(name: str | None) -> torch.device:
@@ -32,21 +34,51 @@ def select_device(name: str | None) -> torch.device:
     """Return the device of that name, checked and ready for use."""
     device = device_named(name)
     if device.type == "cpu":
-        _reuse_freed_memory()
-    elif (device.index or 0) >= (gpus := torch.cuda.device_count() if torch.cuda.is_available() else 0):
-        raise ConfigError(f"There is no device {name!r}: torch {torch.__version__} sees {gpus} GPUs.")
-    elif device.index is not None:
+        return device
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if (device.index or 0) >= gpus:
+        cause = unused_gpu() or f"torch {torch.__version__} sees {gpus} GPUs."
+        raise ConfigError(f"There is no device {name!r}: {cause}")
+    if device.index is not None:
         torch.cuda.set_device(device)
+    probe(device)
     return device
 
 
+def probe(device: torch.device) -> None:
+    """Run a kernel. torch reports a GPU as available even if it has no code for it."""
+    try:
+        torch.ones(2, device=device).sum().item()
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise
+        cause = str(error).strip().partition("\n")[0]
+        raise RunError(f"torch {torch.__version__} cannot run on {device}: {cause}. {CUDA_FIX}") from error
+
+
+def unused_gpu() -> str | None:
+    """If there is an NVIDIA GPU that torch cannot use, say why, and what to do."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if torch.cuda.is_available() or hidden or not shutil.which("nvidia-smi"):
+        return None
+    if not torch.version.cuda:
+        return f"torch {torch.__version__} is built without CUDA. {CUDA_FIX}"
+    return f"torch {torch.__version__} needs a GPU with a driver for CUDA {torch.version.cuda}. {CUDA_FIX}"
+
+
 def precision_on(device: torch.device, setting: str, backbone: Backbone | type[Backbone]) -> Precision:
-    """Choose when to autocast. ``auto`` uses bf16 where it is in hardware, and on a CPU only to train."""
+    """Choose when to autocast.
+
+    ``auto`` uses bf16 where it is in hardware, and on a CPU only to train. An older GPU trains in fp16, but
+    predicts in fp32, since weights from elsewhere may overflow fp16.
+    """
     if setting != "auto":
         return Precision(setting, setting)
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return Precision("bf16", "bf16") if native else Precision()
+        if torch.cuda.is_bf16_supported(including_emulation=False):
+            return Precision("bf16", "bf16")
+        has_fp16 = torch.cuda.get_device_capability(device) >= _FIRST_WITH_FAST_FP16
+        return Precision("fp16" if has_fp16 else "fp32")
     return Precision("bf16" if backbone.bf16_on_cpu and torch.cpu._is_avx512_bf16_supported() else "fp32")
 
 
@@ -62,11 +94,3 @@ def kernel_settings(config: Mapping[str, Any]) -> Iterator[None]:
         cudnn.benchmark, cudnn.deterministic, deterministic = before
         if deterministic != torch.are_deterministic_algorithms_enabled():  # Setting it imports the compiler.
             torch.use_deterministic_algorithms(deterministic)
-
-
-def _reuse_freed_memory() -> None:
-    """Stop glibc from handing each large activation back to the kernel, to fault it in again a step later."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 2**30)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -16,10 +16,10 @@ from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import logger
 from actiontk.data.dataset import Splits
 from actiontk.data.input_spec import InputSpec
-from actiontk.engine.optim import optim_wrapper_config
+from actiontk.engine.optim_wrapper import optim_wrapper_config
 from actiontk.faults import friendly_errors
 from actiontk.files import PathLike
-from actiontk.loading.dataloader import Batch
+from actiontk.loading.batch import Batch
 from actiontk.loading.split_data import SplitData
 from actiontk.models.build import blank_batch, build_recognizer
 from actiontk.models.device import kernel_settings, precision_on, select_device
