@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import torch
 from torch import nn
+from torch.nn.modules.batchnorm import _BatchNorm
 from torch.utils.checkpoint import checkpoint
 
 from actiontk import Backbone, Clip, Video
@@ -34,24 +35,33 @@ class DenseLayer(nn.Module):
     def forward(self, *features: torch.Tensor) -> torch.Tensor:
         """Map feature maps of one size to the new map."""
         if not (self.recompute and self.training):
-            return self._new(*features)
-        return self._recomputed(self._new, *features)
+            out: torch.Tensor = self.grow(self._narrow(*features))
+        elif torch.compiler.is_compiling():
+            # The compiler takes no context of ours, and updates the running statistics only once by itself.
+            out = checkpoint(lambda *maps: self.grow(self._narrow(*maps)), *features, use_reentrant=False)
+        else:
+            out = self._recomputed(self._narrow_and_grow, *features)
+        return out
 
-    def _new(self, *features: torch.Tensor) -> torch.Tensor:
-        # Recomputed apart, the two convolutions' activations are never in memory together.
-        apart = self.recompute and self.training and len(self.bottleneck) > 0
-        narrowed = self._recomputed(self._narrowed, *features) if apart else self._narrowed(*features)
-        new: torch.Tensor = self.grow(narrowed)
-        return new
+    def _narrow(self, *features: torch.Tensor) -> torch.Tensor:
+        out: torch.Tensor = self.bottleneck(torch.cat(features, dim=1))
+        return out
 
-    def _narrowed(self, *features: torch.Tensor) -> torch.Tensor:
-        narrowed: torch.Tensor = self.bottleneck(torch.cat(features, dim=1))
-        return narrowed
+    def _narrow_and_grow(self, *features: torch.Tensor) -> torch.Tensor:
+        """Recompute a bottleneck apart, so that both convolutions' activations are never held together."""
+        out = self._recomputed(self._narrow, *features) if self.bottleneck else self._narrow(*features)
+        out = self.grow(out)
+        return out
 
     def _recomputed(self, function: Callable[..., torch.Tensor], *features: torch.Tensor) -> torch.Tensor:
-        contexts = lambda: (nullcontext(), _statistics_frozen(self))  # noqa: E731
-        result: torch.Tensor = checkpoint(function, *features, use_reentrant=False, context_fn=contexts)
-        return result
+        """Call a function, and call it again in the backward pass instead of keeping its activations."""
+        out: torch.Tensor = checkpoint(
+            function,
+            *features,
+            use_reentrant=False,
+            context_fn=lambda: (nullcontext(), _statistics_frozen(self)),
+        )
+        return out
 
 
 class DenseBlock(nn.Module):
@@ -84,8 +94,10 @@ class Transition(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Pool before the convolution: both are linear, so the result is the same for less work."""
-        result: torch.Tensor = self.conv(average_pool(self.relu(self.norm(x)), self.pool))
-        return result
+        out: torch.Tensor = self.relu(self.norm(x))
+        out = average_pool(out, self.pool)
+        out = self.conv(out)
+        return out
 
 
 class DenseNet3D(Backbone):
@@ -141,11 +153,7 @@ class DenseNet3D(Backbone):
 @contextmanager
 def _statistics_frozen(module: nn.Module) -> Iterator[None]:
     """Keep a recomputed batch from entering the running statistics a second time."""
-    momenta = {
-        norm: norm.momentum
-        for norm in module.modules()
-        if isinstance(norm, nn.BatchNorm3d | nn.SyncBatchNorm)
-    }
+    momenta = {norm: norm.momentum for norm in module.modules() if isinstance(norm, _BatchNorm)}
     for norm in momenta:
         norm.momentum = 0.0
     try:

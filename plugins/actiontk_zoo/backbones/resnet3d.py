@@ -21,7 +21,7 @@ class ResNet3D(Backbone):
         temporal: Shift a quarter of each block's channels in time, or convolve over time in the last stages.
         pretrained: A Hugging Face name, such as timm/resnet18.a1_in1k, or a file of such weights.
         stages: Residual stages.
-        frozen: How many of the stem and the stages keep their starting weights. That also saves time.
+        frozen: How many of the stem and the stages keep their pretrained or loaded weights. That saves time.
     """
 
     accepts: ClassVar[type[Clip]] = Video
@@ -40,13 +40,19 @@ class ResNet3D(Backbone):
         super().__init__()
         at_least(8, width=width)
         shift = temporal == "shift"
-        self.resnet = ResNet(
-            in_channels, width, depth, [1] * 5 if shift else SLOW_SPANS, [0] * stages, 4, shift
-        )
+        spans = (1, 1, 1, 1, 1) if shift else SLOW_SPANS
+        self.resnet = ResNet(in_channels, width, depth, spans, lateral=[0] * stages, shift=shift)
         self.pretrained = pretrained
-        self.frozen = frozen if pretrained else 0  # Random weights are not worth keeping.
+        self.steps_to_freeze = frozen
+        self.frozen = 0  # Random weights are never frozen.
+        if pretrained:
+            self.freeze_loaded()
+
+    def freeze_loaded(self) -> None:
+        """Keep the weights and statistics of the first steps, as the option ``frozen`` asks."""
+        self.frozen = self.steps_to_freeze
         for step in list(self.resnet)[: self.frozen]:
-            step.requires_grad_(False)
+            step.requires_grad_(False).eval()
 
     def load_pretrained(self) -> None:
         """Load the ImageNet weights, if any are named."""
@@ -62,7 +68,4 @@ class ResNet3D(Backbone):
 
     def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """Map batch x 3 x time x height x width to one map of time x height / 32 x width / 32."""
-        for index, step in enumerate(self.resnet):
-            with torch.set_grad_enabled(torch.is_grad_enabled() and index >= self.frozen):
-                x = step(x)
-        return (x,)
+        return (self.resnet(x),)

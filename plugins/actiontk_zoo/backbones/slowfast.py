@@ -11,7 +11,7 @@ from actiontk_zoo.layers.dilated_sampling import DilatedSampling
 from actiontk_zoo.layers.imagenet import load_imagenet
 from actiontk_zoo.layers.resnet import ResNet
 from actiontk_zoo.layers.video import VideoConv
-from actiontk_zoo.mmaction.weights import convert_slowfast
+from actiontk_zoo.mmaction.slowfast import convert_slowfast
 
 # The frames that a convolution spans, in the stem and in each stage.
 SLOW_SPANS = (1, 1, 1, 3, 3)
@@ -66,22 +66,25 @@ class SlowFast(Backbone):
         at_least(1, width=width, alpha=alpha)
         fraction(beta=beta)
         self.pretrained = pretrained
-        self.strides = {name: n for name, n in [("slow", alpha), ("fast", 1)] if pathways in (name, "both")}
+        self.strides = {"slow": alpha, "fast": 1}
+        if pathways != "both":
+            self.strides = {pathways: self.strides[pathways]}
         self.samplers = nn.ModuleDict({name: DropFrames(stride) for name, stride in self.strides.items()})
         self.fast = self.slow = None
         lateral = [0] * stages
         if pathways != "slow":
-            self.fast = ResNet(
-                in_channels, max(1, round(width * beta)), depth, FAST_SPANS, lateral, stem_stride
-            )
+            fast_width = max(1, round(width * beta))
+            self.fast = ResNet(in_channels, fast_width, depth, FAST_SPANS, lateral, stem_stride)
             lateral = [2 * channels for channels in self.fast.channels[:-1]]
         if pathways != "fast":
             self.slow = ResNet(in_channels, width, depth, SLOW_SPANS, lateral, stem_stride)
         elif pretrained:
             raise ValueError("pretrained weights are for the slow pathway")
         if pathways == "both":
-            kernel, stride = (lateral_span, 1, 1), (alpha, 1, 1)
-            self.laterals = nn.ModuleList(VideoConv(n // 2, n, kernel, stride) for n in lateral)
+            self.laterals = nn.ModuleList(
+                VideoConv(channels // 2, channels, (lateral_span, 1, 1), stride=(alpha, 1, 1))
+                for channels in lateral
+            )
 
     def load_pretrained(self) -> None:
         """Load the slow pathway's ImageNet weights, if any are named."""
@@ -92,10 +95,13 @@ class SlowFast(Backbone):
         """Map batch x 3 x time x height x width to the slow map and the fast map."""
         if self.slow is None or self.fast is None:
             return tuple(getattr(self, name)(sample(x)) for name, sample in self.samplers.items())
-        (slow_stem, *slow_stages), (fast_stem, *fast_stages) = self.slow, self.fast
-        slow, fast = slow_stem(self.samplers["slow"](x)), fast_stem(self.samplers["fast"](x))
+        slow_stem, *slow_stages = self.slow
+        fast_stem, *fast_stages = self.fast
+        slow = slow_stem(self.samplers["slow"](x))
+        fast = fast_stem(self.samplers["fast"](x))
         for lateral, slow_stage, fast_stage in zip(self.laterals, slow_stages, fast_stages, strict=True):
-            slow = slow_stage(torch.cat([slow, lateral(fast)], dim=1))  # time / alpha frames
+            slow = torch.cat([slow, lateral(fast)], dim=1)  # time / alpha frames
+            slow = slow_stage(slow)
             fast = fast_stage(fast)
         return slow, fast
 

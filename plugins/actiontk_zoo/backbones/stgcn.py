@@ -7,10 +7,10 @@ import torch
 from torch import nn
 
 from actiontk import Layout
-from actiontk_zoo.backbones.skeleton import SkeletonBackbone
+from actiontk_zoo.backbones.skeleton import SkeletonBackbone, stage_blocks
 from actiontk_zoo.layers.graph import GraphConv
 from actiontk_zoo.layers.temporal import temporal_conv_norm
-from actiontk_zoo.mmaction.weights import convert_stgcn
+from actiontk_zoo.mmaction.gcn import convert_stgcn
 
 
 class STGCN(SkeletonBackbone):
@@ -21,6 +21,8 @@ class STGCN(SkeletonBackbone):
         depths: Blocks in each stage.
         temporal_kernel: Frames that a temporal convolution spans.
         non_local: The blocks, from 1, that a non-local block follows. (2, 2) puts two after the second.
+        blocks: Each block's channels and stride in time, in place of width and depths.
+        body_slots: Normalise each of this many body slots with its own statistics. That is slower.
     """
 
     convert = staticmethod(convert_stgcn)
@@ -33,11 +35,14 @@ class STGCN(SkeletonBackbone):
         depths: Sequence[int] = (4, 3, 3),
         temporal_kernel: int = 9,
         non_local: Sequence[int] = (),
+        blocks: Sequence[tuple[int, int]] | None = None,
+        body_slots: int | None = None,
     ) -> None:
         if temporal_kernel < 1 or temporal_kernel % 2 == 0:
             raise ValueError(f"temporal_kernel must be odd and positive, not {temporal_kernel}")
         self.temporal_kernel = temporal_kernel
-        super().__init__(in_channels, layout, width, depths, non_local)
+        blocks = blocks or stage_blocks(width, depths)
+        super().__init__(in_channels, layout, blocks, non_local, body_slots)
 
     def graph_layer(self, in_channels: int, out_channels: int, partitions: torch.Tensor) -> nn.Module:
         """Convolve over the bones, each with a learned importance."""

@@ -16,32 +16,65 @@ class DilatedSampling(nn.Module):
 
     def __init__(self, channels: int, stride: int, dilation: int, dropout: float) -> None:
         super().__init__()
-        self.stride, self.dilation, self.dropout = stride, dilation, nn.Dropout(dropout)
+        self.stride = stride
+        self.dilation = dilation
+        self.dropout = nn.Dropout(dropout)
         # Kernels, as taps x output channels x input channels.
         self.kernels = nn.ParameterList(torch.randn(3, channels, channels) / 3 for _ in range(2))
         self.norms = nn.ModuleList(nn.BatchNorm2d(channels) for _ in range(2))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Map batch x channels x time x height x width to fewer frames."""
-        # With so few channels, every step is several times faster in channels-first memory.
-        clip = y = x.contiguous().flatten(3)  # batch x channels x time x pixels
+        # With three channels, a CPU is several times faster in channels-first memory. A GPU needs the
+        # opposite: there, channels-first batch normalisation gives each channel a single thread block.
+        if x.device.type == "cpu":
+            out = self._channels_first(x.contiguous().flatten(3))
+        else:
+            out = self._channels_last(x.flatten(3).contiguous(memory_format=torch.channels_last))
+        out = torch.unflatten(out, 3, x.shape[3:])
+        return out.movedim(1, -1).contiguous().movedim(-1, 1)
+
+    def _channels_last(self, x: torch.Tensor) -> torch.Tensor:
+        """Sample batch x channels x time x pixels with torch's own convolution and pooling."""
+        out = x
         for kernel, norm in zip(self.kernels, self.norms, strict=True):
-            y = functional.relu_(norm(self._convolve(y, kernel)))
-            if self.training and self.dropout.p:
-                y = y * self.dropout(torch.ones_like(y[:, :, :1]))
+            weight = kernel.permute(1, 2, 0)[..., None]
+            out = functional.conv2d(out, weight, padding=(self.dilation, 0), dilation=(self.dilation, 1))
+            out = norm(out.contiguous(memory_format=torch.channels_last))
+            out = self._drop(functional.relu_(out))
         if self.stride > 1:
-            y = self._means(y.shape[2], y) @ y
-        sampled: torch.Tensor = (clip[:, :, :: self.stride] + y).unflatten(3, x.shape[3:])
-        return sampled.movedim(1, -1).contiguous().movedim(-1, 1)
+            out = functional.avg_pool2d(out, (self.stride, 1), ceil_mode=True)
+        return x[:, :, :: self.stride] + out
 
-    def _convolve(self, x: torch.Tensor, kernel: torch.Tensor) -> torch.Tensor:
-        """Convolve over time as one banded matrix, which is faster than a convolution of three channels."""
-        time = torch.arange(x.shape[2], device=x.device)
-        taps = torch.stack([time - time[:, None] == tap * self.dilation for tap in (-1, 0, 1)])
-        matrix = torch.einsum("koi,kts->otis", kernel, taps.to(kernel.dtype)).flatten(2).flatten(0, 1)
-        return torch.bmm(matrix.expand(x.shape[0], -1, -1), x.flatten(1, 2)).view(x.shape)
+    def _channels_first(self, x: torch.Tensor) -> torch.Tensor:
+        """Compute the same with matrix products over time."""
+        out = x
+        for kernel, norm in zip(self.kernels, self.norms, strict=True):
+            matrix = _banded_matrix(kernel, x.shape[2], self.dilation)
+            out = torch.bmm(matrix.expand(x.shape[0], -1, -1), out.flatten(1, 2)).view(x.shape)
+            out = self._drop(functional.relu_(norm(out)))
+        if self.stride > 1:
+            out = _averaging_matrix(x.shape[2], self.stride, out.dtype) @ out
+        return x[:, :, :: self.stride] + out
 
-    def _means(self, frames: int, like: torch.Tensor) -> torch.Tensor:
-        time = torch.arange(frames, device=like.device)
-        members = (time // self.stride == time[: -(-frames // self.stride), None]).to(like.dtype)
-        return members / members.sum(1, keepdim=True)
+    def _drop(self, x: torch.Tensor) -> torch.Tensor:
+        if not (self.training and self.dropout.p):
+            return x
+        mask: torch.Tensor = self.dropout(torch.ones_like(x[:, :, :1]))
+        return x * mask
+
+
+def _banded_matrix(kernel: torch.Tensor, frames: int, dilation: int) -> torch.Tensor:
+    """Return a convolution over time as a matrix: (output channels x time) x (input channels x time)."""
+    time = torch.arange(frames, device=kernel.device)
+    offsets = time - time[:, None]
+    taps = torch.stack([offsets == tap * dilation for tap in (-1, 0, 1)])
+    return torch.einsum("koi,kts->otis", kernel, taps.to(kernel.dtype)).flatten(2).flatten(0, 1)
+
+
+def _averaging_matrix(frames: int, stride: int, dtype: torch.dtype) -> torch.Tensor:
+    """Return the matrix that averages each ``stride`` frames: windows x time. The last may be short."""
+    window_of_frame = torch.arange(frames, device="cpu") // stride
+    windows = torch.arange((frames + stride - 1) // stride, device="cpu")
+    members = (window_of_frame == windows[:, None]).to(dtype)
+    return members / members.sum(1, keepdim=True)

@@ -50,5 +50,7 @@ class GraphConv(nn.Module):
         gathered = torch.bmm(gather.expand(poses.shape[0], -1, -1), poses)
         gathered = gathered.view(bodies, frames, joints, -1).permute(0, 3, 1, 2)
         bias = graph.sum(1).T @ self.bias  # joints x channels
-        result: torch.Tensor = self.norm(self.mix(gathered).add_(bias.T[:, None]))
-        return result
+        out: torch.Tensor = self.mix(gathered)
+        out += bias.T[:, None]
+        out = self.norm(out)
+        return out

@@ -1,11 +1,11 @@
 """Start a video ResNet from the weights of an image ResNet, named as in timm and torchvision."""
 
-import pickle
 from pathlib import Path
 
 import torch
 
 from actiontk import DataError
+from actiontk.utils import load_tensors
 from actiontk_zoo.hub import model_file
 from actiontk_zoo.layers.resnet import ResNet
 
@@ -68,13 +68,12 @@ def _find(source: str) -> Path:
 
 
 def _read(path: Path) -> dict[str, object]:
+    if path.suffix != ".safetensors":
+        content = load_tensors(path)
+        return content if isinstance(content, dict) else {}
     import safetensors.torch
 
     try:
-        if path.suffix == ".safetensors":
-            return dict(safetensors.torch.load_file(path))
-        return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except pickle.UnpicklingError as error:
-        raise DataError(f"{path} is refused: it is not plain weights, and could run code.") from error
-    except (OSError, RuntimeError, EOFError, TypeError, ValueError, safetensors.SafetensorError) as error:
+        return dict(safetensors.torch.load_file(path))
+    except (OSError, safetensors.SafetensorError) as error:
         raise DataError(f"{path} cannot be read as weights: {error}") from error

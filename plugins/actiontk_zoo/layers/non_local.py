@@ -23,7 +23,8 @@ class NonLocal(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Map bodies x channels x time x joints to the same shape."""
         positions = x.permute(0, 2, 3, 1).flatten(1, 2)[:, None]  # bodies x 1 head x positions x channels
-        attended = functional.scaled_dot_product_attention(*self.embed(positions).chunk(3, dim=-1))
-        update = self.project(attended[:, 0]).unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
-        result: torch.Tensor = x + self.norm(update)
-        return result
+        theta, phi, g = self.embed(positions).chunk(3, dim=-1)
+        attended = functional.scaled_dot_product_attention(theta, phi, g)[:, 0]
+        update = self.project(attended).unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
+        out: torch.Tensor = x + self.norm(update)
+        return out

@@ -16,8 +16,9 @@ def temporal_shift(x: torch.Tensor) -> torch.Tensor:
     eighth = x.shape[1] // 8
     early, late, rest = x.movedim(1, -1).split([eighth, eighth, x.shape[1] - 2 * eighth], dim=-1)
     blank = torch.zeros_like(early[:, :1])
-    shifted = torch.cat([early[:, 1:], blank], dim=1), torch.cat([blank, late[:, :-1]], dim=1)
-    return torch.cat([*shifted, rest], dim=-1).movedim(-1, 1)
+    early = torch.cat([early[:, 1:], blank], dim=1)
+    late = torch.cat([blank, late[:, :-1]], dim=1)
+    return torch.cat([early, late, rest], dim=-1).movedim(-1, 1)
 
 
 class Stem(nn.Module):
@@ -31,10 +32,12 @@ class Stem(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Map batch x channels x time x height x width to smaller frames."""
+        out = self.conv(x)
         if not self.pools:
-            return functional.relu_(self.conv(x))
+            return functional.relu_(out)
         # Max pooling and ReLU commute, and this order has a quarter of the values to rectify.
-        return functional.relu(per_frame(lambda frames: functional.max_pool2d(frames, 3, 2, 1), self.conv(x)))
+        out = per_frame(lambda frames: functional.max_pool2d(frames, 3, stride=2, padding=1), out)
+        return functional.relu(out)
 
 
 class ResidualBlock(nn.Module):
@@ -66,10 +69,12 @@ class ResidualBlock(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Return ``relu(convs(x) + shortcut(x))``."""
         *inner, last = self.convs
-        y = temporal_shift(x) if self.shift else x
+        out = temporal_shift(x) if self.shift else x
         for conv in inner:
-            y = functional.relu_(conv(y))
-        return functional.relu_(last(y).add_(self.shortcut(x)))
+            out = functional.relu_(conv(out))
+        out = last(out)
+        out += self.shortcut(x)
+        return functional.relu_(out)
 
 
 class ResNet(nn.Sequential):
@@ -90,11 +95,13 @@ class ResNet(nn.Sequential):
     ) -> None:
         super().__init__(Stem(in_channels, width, spans[0], stem_stride))
         self.channels = [width]  # after the stem and each stage
+        bottleneck = depth >= 50
         for index, extra in enumerate(lateral):
-            stage, channels = nn.Sequential(), self.channels[-1] + extra
+            stage = nn.Sequential()
+            channels = self.channels[-1] + extra
             for position in range(BLOCKS_PER_STAGE[depth][index]):
                 stride = 2 if index > 0 and position == 0 else 1
-                block = ResidualBlock(channels, width << index, spans[index + 1], stride, depth >= 50, shift)
+                block = ResidualBlock(channels, width * 2**index, spans[index + 1], stride, bottleneck, shift)
                 stage.append(block)
                 channels = block.out_channels
             self.append(stage)

@@ -6,21 +6,19 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from actiontk_zoo.layers.conv import Conv, ConvNorm, convolution
+from actiontk_zoo.layers.conv import Conv, ConvNorm
 
 
-class TemporalConv(Conv):
+class TemporalConv(Conv, nn.Conv2d):
     """A convolution over ``span`` frames. With a span of 1 it only mixes channels."""
 
     def __init__(
         self, in_channels: int, out_channels: int, span: int = 1, stride: int = 1, dilation: int = 1
     ) -> None:
-        super().__init__(in_channels, out_channels, (span, 1))
-        self.stride, self.dilation = stride, dilation
-
-    def convolve(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-        """Convolve over time."""
-        return convolution(x, weight, bias, (self.stride, 1), self.dilation)
+        padding = span // 2 * dilation
+        super().__init__(
+            in_channels, out_channels, (span, 1), (stride, 1), (padding, 0), (dilation, 1), bias=False
+        )
 
 
 def temporal_conv_norm(in_channels: int, out_channels: int, span: int = 1, stride: int = 1) -> ConvNorm:
@@ -30,8 +28,9 @@ def temporal_conv_norm(in_channels: int, out_channels: int, span: int = 1, strid
 
 def shortcut(in_channels: int, out_channels: int, stride: int = 1) -> nn.Module:
     """Return a residual connection, which projects only where the shape changes."""
-    same = stride == 1 and in_channels == out_channels
-    return nn.Identity() if same else temporal_conv_norm(in_channels, out_channels, 1, stride)
+    if stride == 1 and in_channels == out_channels:
+        return nn.Identity()
+    return temporal_conv_norm(in_channels, out_channels, stride=stride)
 
 
 class MultiScaleTemporal(nn.Module):
@@ -43,7 +42,8 @@ class MultiScaleTemporal(nn.Module):
     def __init__(self, channels: int, span: int, dilations: Sequence[int], stride: int) -> None:
         super().__init__()
         narrow = channels // (len(dilations) + 2)
-        self.widths = [channels - narrow * (len(dilations) + 1), *[narrow] * len(dilations)]
+        first = channels - narrow * (len(dilations) + 1)  # It takes the channels that are left over.
+        self.widths = [first] + [narrow] * len(dilations)
         self.reduce = temporal_conv_norm(channels, sum(self.widths))
         self.branches = nn.ModuleList(
             TemporalConv(width, width, span, stride, dilation)
@@ -56,9 +56,9 @@ class MultiScaleTemporal(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Return the same channels, with the frames divided by the stride."""
         parts = functional.relu_(self.reduce(x)).split(self.widths, dim=1)
-        outputs = [
-            branch(part.contiguous(memory_format=torch.channels_last))
-            for branch, part in zip(self.branches, parts, strict=True)
-        ]
-        result: torch.Tensor = self.norm(torch.cat([*outputs, self.plain(x)], dim=1))
-        return result
+        outputs = []
+        for branch, part in zip(self.branches, parts, strict=True):
+            outputs.append(branch(part.contiguous(memory_format=torch.channels_last)))
+        outputs.append(self.plain(x))
+        out: torch.Tensor = self.norm(torch.cat(outputs, dim=1))
+        return out

@@ -14,13 +14,15 @@ Triple = tuple[int, int, int]
 def per_frame(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor) -> torch.Tensor:
     """Apply a 2D operation to each frame of batch x channels x time x height x width."""
     frames = x.movedim(1, -1).flatten(0, 1).movedim(-1, 1)
-    return torch.unflatten(function(frames).movedim(1, -1), 0, (-1, x.shape[2])).movedim(-1, 1)
+    out = function(frames).movedim(1, -1)
+    return torch.unflatten(out, 0, (-1, x.shape[2])).movedim(-1, 1)
 
 
 def per_pixel(function: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor) -> torch.Tensor:
     """Apply a 2D operation to a video as batch x channels x time x pixels."""
     pixels = x.movedim(1, -1).flatten(2, 3).movedim(-1, 1)
-    return torch.unflatten(function(pixels).movedim(1, -1), 2, x.shape[3:]).movedim(-1, 1)
+    out = function(pixels).movedim(1, -1)
+    return torch.unflatten(out, 2, x.shape[3:]).movedim(-1, 1)
 
 
 def average_pool(x: torch.Tensor, kernel: Triple) -> torch.Tensor:
@@ -32,7 +34,7 @@ def average_pool(x: torch.Tensor, kernel: Triple) -> torch.Tensor:
     return per_pixel(lambda pixels: functional.avg_pool2d(pixels, (kernel[0], 1), ceil_mode=True), x)
 
 
-class VideoConv(Conv):
+class VideoConv(Conv, nn.Conv3d):
     """A 3D convolution that keeps the size, apart from its stride.
 
     On a CPU, two cases run in 2D: a kernel of one frame, which is faster so, and a stride in time, with which
@@ -42,16 +44,17 @@ class VideoConv(Conv):
     def __init__(
         self, in_channels: int, out_channels: int, kernel: Triple, stride: Triple = (1, 1, 1)
     ) -> None:
-        super().__init__(in_channels, out_channels, kernel)
-        self.kernel, self.stride = kernel, stride
+        padding = (kernel[0] // 2, kernel[1] // 2, kernel[2] // 2)
+        super().__init__(in_channels, out_channels, kernel, stride, padding, bias=False)
 
     def convolve(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
         """Convolve batch x channels x time x height x width."""
-        if eager_cpu(x) and self.kernel[0] == self.stride[0] == 1:
-            return per_frame(lambda images: convolution(images, weight.squeeze(2), bias, self.stride[1:]), x)
-        if eager_cpu(x) and self.stride[0] > 1 and self.kernel[1:] == self.stride[1:] == (1, 1):
-            return per_pixel(lambda y: convolution(y, weight.squeeze(-1), bias, self.stride[:2]), x)
-        return convolution(x, weight, bias, self.stride)
+        kernel, stride = self.kernel_size, self.stride
+        if eager_cpu(x) and kernel[0] == stride[0] == 1:
+            return per_frame(lambda frames: convolution(frames, weight.squeeze(2), bias, stride[1:]), x)
+        if eager_cpu(x) and stride[0] > 1 and kernel[1:] == stride[1:] == (1, 1):
+            return per_pixel(lambda pixels: convolution(pixels, weight.squeeze(-1), bias, stride[:2]), x)
+        return convolution(x, weight, bias, stride)
 
 
 def video_conv_norm(in_channels: int, out_channels: int, kernel: Triple, stride: int = 1) -> ConvNorm:

@@ -1,129 +1,82 @@
-"""Translate MMAction2's and PYSKL's ST-GCN and SlowFast: their weights, and the configs that go with them."""
+"""Another toolkit's weights, read one by one, so that a refusal can name the first that does not fit."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import torch
 
-from actiontk import Converted
-
 Weights = Mapping[str, torch.Tensor]
 
-_STGCN_NAMES = {
-    r"backbone\.data_bn": "backbone.data_norm",
-    r"backbone\.gcn\.": "backbone.blocks.",
-    r"\.gcn\.PA$": ".graph.edges",
-    r"\.gcn\.A$": ".graph.partitions",
-    r"\.gcn\.conv\.weight": ".graph.mix.weight",
-    r"\.gcn\.conv\.bias": ".graph.bias",
-    r"\.gcn\.": ".graph.",
-    r"\.tcn\.": ".temporal.",
-    r"\.residual\.": ".shortcut.",
-}
-_SLOWFAST_NAMES = {
-    r"slow_path\.conv1_lateral(\.conv)?": "laterals.0",
-    r"slow_path\.layer(\d)_lateral(\.conv)?": r"laterals.\1",
-    r"_path\.conv1": ".0.conv",
-    r"_path\.layer": ".",
-    **{rf"\.conv{number}\.": f".convs.{number - 1}." for number in (1, 2, 3)},
-    r"\.downsample\.": ".shortcut.",
-}
-_SHARED_NAMES = {r"\.bn\.": ".norm.", r"cls_head\.fc(_cls)?\.": "cls_head.classifier."}
-_FEATURES = {"j": "joint", "b": "bone", "jm": "joint_motion", "bm": "bone_motion"}
+_NORM_FIELDS = ("weight", "bias", "running_mean", "running_var")
 
 
-def convert_stgcn(weights: Weights, config: Mapping[str, Any]) -> Converted | None:
-    """Return the ST-GCN in these weights, or None if they are another model's."""
-    if not {"backbone.gcn.0.gcn.PA", "backbone.gcn.0.tcn.conv.weight"} <= weights.keys():
-        return None
-    ours = _renamed(weights, _STGCN_NAMES)
-    subsets, joints, _ = ours["backbone.blocks.0.graph.partitions"].shape
-    for name, value in list(ours.items()):
-        if name.endswith("mix.weight"):  # They mix, then gather; we gather, then mix.
-            ours[name] = torch.cat(value.chunk(subsets), dim=1)
-        elif name.endswith("graph.bias"):
-            ours[name] = value.view(subsets, -1)
-        elif name.endswith("conv.bias"):  # Normalisation follows, so a bias only moves the mean.
-            mean = name.replace("conv.bias", "norm.running_mean")
-            ours[mean] = ours[mean] - ours.pop(name)
-    kernels = [value for name, value in ours.items() if name.endswith("temporal.conv.weight")]
-    depths = list(Counter(len(kernel) for kernel in kernels).values())
-    backbone = dict(type="STGCN", width=len(kernels[0]), depths=depths, temporal_kernel=kernels[0].shape[2])
+class Translation:
+    """Reads the other toolkit's weights, and collects them under our names in ``ours``.
 
-    features = _setting(config, "GenSkeFeat", "feats", ["j"])
-    if joints not in (17, 25):
-        raise ValueError(f"its skeletons have {joints} joints, where NTU's 25 and COCO's 17 are known")
-    pipeline = [
-        dict(type="OpenMMLabSkeleton", features=[_FEATURES[name] for name in features]),
-        dict(type="KeepBodies", bodies=_setting(config, "FormatGCNInput", "num_person", 2)),
-        dict(type="UniformSample", frames=_setting(config, "UniformSample", "clip_len", 100)),
-    ]
-    stream = {
-        "_base_": ["stgcn_ntu_cs"],
-        "model": {"backbone": backbone},
-        "train_pipeline": pipeline,
-        "test_pipeline": pipeline,
-    }
-    if joints == 17:
-        stream["dataset"] = dict(type="PosePickle", layout="coco17")
-    return Converted(stream, ours, len(ours["cls_head.classifier.bias"]))
+    A weight that is missing or has another shape raises ``ValueError``.
+    """
 
+    def __init__(self, theirs: Weights) -> None:
+        self.theirs = theirs
+        self.ours: dict[str, torch.Tensor] = {}
+        self._read: set[str] = set()
 
-def convert_slowfast(weights: Weights, config: Mapping[str, Any]) -> Converted | None:
-    """Return the SlowFast in these weights, or None if they are another model's."""
-    if "backbone.fast_path.conv1.conv.weight" not in weights:
-        return None
-    ours = _renamed(weights, _SLOWFAST_NAMES)
-    width, narrow = (len(ours[f"backbone.{name}.0.conv.conv.weight"]) for name in ("slow", "fast"))
-    span = ours["backbone.laterals.0.weight"].shape[2]
-    blocks = len({name.split(".")[3] for name in ours if name.startswith("backbone.slow.3.")})
-    # Their head puts the fast pathway's features first.
-    classifier = ours["cls_head.classifier.weight"]
-    ours["cls_head.classifier.weight"] = classifier.roll(-classifier.shape[1] * narrow // (narrow + width), 1)
+    def shape(self, name: str, axes: int) -> torch.Size:
+        """Return the shape of a weight that must have this many axes."""
+        if name not in self.theirs:
+            raise ValueError(f"it has no {name}")
+        shape = self.theirs[name].shape
+        if len(shape) != axes or 0 in shape:
+            raise ValueError(f"{name} has the shape {tuple(shape)}, where {axes} axes are needed")
+        return shape
 
-    stated = next((node for node in _nodes(config) if "speed_ratio" in node), {})
-    alpha = stated.get("speed_ratio", 8 if span == 5 else 4)
-    if stated.get("resample_rate", alpha) != alpha:
-        raise ValueError("its fast pathway drops frames too, which SlowFast here does not do")
-    depth = {2: 18, 6: 50, 23: 101}.get(blocks)
-    backbone = dict(
-        type="SlowFast", depth=depth, width=width, alpha=alpha, beta=narrow / width, lateral_span=span
-    )
-    sampling = {
-        "frames": _setting(config, "SampleFrames", "clip_len", 32),
-        "stride": _setting(config, "SampleFrames", "frame_interval", 2),
-    }
-    resize, sample = dict(type="Resize", short_side=256), dict(type="StridedSample", **sampling)
-    stream = {
-        "_base_": ["slowfast_ntu_cs"],
-        "dataset": dict(type="ClipFolder"),
-        "model": {"backbone": backbone},
-        "train_pipeline": [resize, sample, dict(type="Crop", size=224)],
-        "test_pipeline": [resize, sample, dict(type="Crop", size=224)],
-    }
-    return Converted(stream, ours, len(classifier))
+    def count(self, prefix: str) -> int:
+        """Return how many numbered modules follow a prefix, and at least 1."""
+        matches = (re.match(rf"{re.escape(prefix)}\.(\d+)\.", name) for name in self.theirs)
+        return max(1, len({match[1] for match in matches if match}))
 
+    def take(self, name: str, *shape: int) -> torch.Tensor:
+        """Return a weight that must have this shape."""
+        found = tuple(self.shape(name, len(shape)))
+        if found != shape:
+            raise ValueError(f"{name} has the shape {found}, where {shape} is needed")
+        self._read.add(name)
+        return self.theirs[name]
 
-def _renamed(weights: Weights, names: Mapping[str, str]) -> dict[str, torch.Tensor]:
-    renamed = {}
-    for name, value in weights.items():
-        for pattern, replacement in {**names, **_SHARED_NAMES}.items():
-            name = re.sub(pattern, replacement, name)
-        renamed[name] = value
-    return renamed
+    def conv(self, name: str, *shape: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return a convolution's weight, and its bias or else zeros."""
+        weight = self.take(f"{name}.weight", *shape)
+        if f"{name}.bias" not in self.theirs:
+            return weight, torch.zeros(shape[0])
+        return weight, self.take(f"{name}.bias", shape[0])
 
+    def norm(self, target: str, sources: Mapping[str, int], bias: torch.Tensor | None = None) -> None:
+        """Join batch norms, each given with its channels, into one of ours.
 
-def _setting(config: Mapping[str, Any], transform: str, option: str, usual: Any) -> Any:
-    """Return an option of the first transform whose name starts so."""
-    found = (node for node in _nodes(config) if str(node.get("type")).startswith(transform))
-    return next(found, {}).get(option, usual)
+        ``bias`` is what the convolution before them adds. Ours have none, so it is taken off the mean.
+        """
+        for field in _NORM_FIELDS:
+            parts = [self.take(f"{name}.{field}", channels) for name, channels in sources.items()]
+            self.ours[f"{target}.{field}"] = torch.cat(parts)
+        if bias is not None:
+            self.ours[f"{target}.running_mean"] -= bias
+        self.ours[f"{target}.num_batches_tracked"] = torch.tensor(0)
 
+    def conv_norm(self, target: str, conv: str, norm: str, shape: Sequence[int]) -> None:
+        """Translate a convolution of this shape and its batch norm into a ``ConvNorm``."""
+        self.ours[f"{target}.conv.weight"], bias = self.conv(conv, *shape)
+        self.norm(f"{target}.norm", {norm: shape[0]}, bias)
 
-def _nodes(value: Any) -> Iterator[Mapping[str, Any]]:
-    if isinstance(value, Mapping):
-        yield value
-        value = list(value.values())
-    for item in value if isinstance(value, list | tuple) else ():
-        yield from _nodes(item)
+    def classifier(self, channels: int) -> int:
+        """Translate the head's linear layer, and return the number of classes."""
+        name = "cls_head.fc" if "cls_head.fc.weight" in self.theirs else "cls_head.fc_cls"
+        classes = self.shape(f"{name}.weight", 2)[0]
+        self.ours["cls_head.classifier.weight"] = self.take(f"{name}.weight", classes, channels)
+        self.ours["cls_head.classifier.bias"] = self.take(f"{name}.bias", classes)
+        return classes
+
+    def require_all_read(self) -> None:
+        """Refuse weights that the model would ignore."""
+        for name in self.theirs:
+            if name not in self._read and not name.endswith("num_batches_tracked"):
+                raise ValueError(f"there is no place for {name}")

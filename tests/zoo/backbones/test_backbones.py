@@ -68,6 +68,17 @@ def test_skipping_empty_bodies_is_exact(backbone):
         scramble(model)  # The kept features of an empty body must not outlive the weights.
 
 
+@torch.no_grad()
+def test_a_hook_also_reaches_the_empty_body():
+    model = scramble(small_card("STGCN").build()).eval()
+    x = torch.randn(1, 2, 8, 13, 3)
+    x[0, 1] = 0
+    before = model(x, *model.backbone.hints(x))
+    model.backbone.blocks[1].temporal.conv.register_forward_hook(lambda _, inputs, output: output + 1)
+    assert not torch.allclose(model(x), before)
+    torch.testing.assert_close(model(x, *model.backbone.hints(x)), model(x))
+
+
 def test_a_pyramid_takes_any_frame_size_and_a_clip_ignores_its_batch():
     model = scramble(small_card("DenseNet3D", dict(type="SPPHead")).build()).eval()
     for size in [(120, 160), (240, 320), (37, 53), (1, 1)]:
@@ -139,6 +150,15 @@ def test_frozen_steps_keep_their_weights_and_statistics():
     torch.optim.SGD(model.parameters(), lr=1).step()
     for name, value in model.state_dict().items():
         assert torch.equal(value, before[name]) == name.startswith(("resnet.0", "resnet.1")), name
+
+
+def test_loaded_weights_are_frozen_and_random_ones_are_not():
+    model = ResNet3D(3, depth=10, width=8, stages=2, frozen=2)
+    assert all(value.requires_grad for value in model.parameters())
+    model.freeze_loaded()
+    for name, value in model.named_parameters():
+        assert value.requires_grad == name.startswith("resnet.2"), name
+    assert [step.training for step in model.train().resnet] == [False, False, True]
 
 
 def test_wrong_imagenet_weights_are_named(monkeypatch):

@@ -17,7 +17,7 @@ from actiontk_zoo.layers.dilated_sampling import DilatedSampling
 from actiontk_zoo.layers.graph import GraphConv, spatial_partitions
 from actiontk_zoo.layers.non_local import NonLocal
 from actiontk_zoo.layers.resnet import Stem, temporal_shift
-from actiontk_zoo.layers.temporal import MultiScaleTemporal, temporal_conv_norm
+from actiontk_zoo.layers.temporal import MultiScaleTemporal, TemporalConv, temporal_conv_norm
 from actiontk_zoo.layers.video import VideoConv, average_pool, video_conv_norm
 from actiontk_zoo.layouts import NTU25
 from tests.support.model import scramble
@@ -62,12 +62,58 @@ def test_video_conv(channels, kernel, stride):
     "layer, shape",
     [(video_conv_norm(4, 6, (3, 3, 3)), (2, 4, 5, 9, 8)), (temporal_conv_norm(4, 6, 9, 2), (2, 4, 11, 7))],
 )
-def test_folded_normalisation(layer, shape):
+def test_folded_normalisation(layer, shape, monkeypatch):
     layer, x = scramble(layer).double().eval(), channels_last(*shape)
     expected = layer.norm(layer.conv(x))
-    layer.norm.forward = None  # The folded form must not call it.
+    monkeypatch.setattr(F, "batch_norm", None)  # The folded form must not call it.
     with torch.no_grad():
         torch.testing.assert_close(layer(x), expected)
+
+
+@pytest.mark.parametrize(
+    "conv, kind, shape",
+    [
+        (VideoConv(4, 6, (5, 3, 3), (2, 1, 1)), nn.Conv3d, (2, 4, 7, 5, 5)),
+        (TemporalConv(4, 6, span=3, stride=2, dilation=4), nn.Conv2d, (2, 4, 11, 7)),
+    ],
+)
+def test_a_convolution_is_the_torch_layer_that_its_attributes_describe(conv, kind, shape):
+    assert isinstance(conv, kind)
+    assert_same(conv, lambda x: kind.forward(conv, x), channels_last(*shape))
+
+
+class Twice(nn.Module):
+    def forward(self, x):
+        return 2 * x
+
+
+class Doubled(nn.Conv2d):
+    def forward(self, x):
+        return 2 * super().forward(x)
+
+
+def double_by_subclass(layer):
+    conv, layer.conv = layer.conv, Doubled(4, 6, (3, 1), padding=(1, 0), bias=False)
+    layer.conv.weight = conv.weight
+
+
+@pytest.mark.parametrize(
+    "double",
+    [
+        lambda layer: layer.conv.register_forward_hook(lambda _, x, y: 2 * y),
+        lambda layer: layer.conv.register_forward_pre_hook(lambda _, x: 2 * x[0]),
+        lambda layer: layer.norm.register_forward_pre_hook(lambda _, x: 2 * x[0]),
+        lambda layer: setattr(layer.conv, "forward", lambda x: 2 * TemporalConv.forward(layer.conv, x)),
+        lambda layer: setattr(layer, "conv", nn.Sequential(layer.conv, Twice())),
+        double_by_subclass,
+    ],
+)
+@torch.no_grad()
+def test_folding_bypasses_no_hook_or_wrapper(double):
+    layer, x = scramble(temporal_conv_norm(4, 6, 3)).double().eval(), channels_last(2, 4, 11, 7)
+    expected = layer.norm(2 * layer.conv(x))
+    double(layer)
+    torch.testing.assert_close(layer(x), expected)
 
 
 @pytest.mark.parametrize("kernel", [(1, 2, 2), (2, 2, 2), (5, 2, 2)])
@@ -105,6 +151,19 @@ def test_dilated_sampling(stride, dilation, frames):
         return x[:, :, ::stride] + torch.stack([part.mean(2) for part in y.split(stride, dim=2)], dim=2)
 
     assert_same(layer, plain, channels_last(2, 3, frames, 5, 4))
+    assert_same(
+        lambda x: layer._channels_last(x.flatten(3)),
+        lambda x: plain(x).flatten(3),
+        channels_last(2, 3, frames, 5, 4),
+    )
+
+
+def test_dilated_sampling_normalises_in_channels_last_memory_off_the_cpu():
+    layer, strides = DilatedSampling(3, 4, 2, dropout=0.1).to("meta"), []
+    for norm in layer.norms:
+        norm.register_forward_pre_hook(lambda _, x: strides.append(x[0].stride(1)))
+    layer(torch.empty(2, 8, 5, 4, 3, device="meta").movedim(-1, 1))
+    assert strides == [1, 1]
 
 
 def test_partitions_average_over_each_neighbourhood():
@@ -193,11 +252,13 @@ def test_transition():
     )
 
 
-@pytest.mark.parametrize("bottleneck", [True, False])
-def test_recomputation_changes_no_result(bottleneck):
+@pytest.mark.parametrize("bottleneck, compiled", [(True, False), (False, False), (True, True)])
+def test_recomputation_changes_no_result(bottleneck, compiled):
     plain = scramble(DenseNet3D(3, depth=16, growth_rate=3, bottleneck=bottleneck)).double()
     lean = DenseNet3D(3, depth=16, growth_rate=3, bottleneck=bottleneck, memory_efficient=True).double()
     lean.load_state_dict(copy.deepcopy(plain.state_dict()))
+    if compiled:
+        lean.layers[1].compile(backend="aot_eager", fullgraph=True)
     x = channels_last(2, 3, 4, 8, 9)
     results = []
     for model in (plain, lean):

@@ -1,57 +1,38 @@
 """Read another toolkit's checkpoint, and the config inside it, as data."""
 
-import ast
-import pickle
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from actiontk.config.literals import Config, from_source
+from actiontk.config.literals import Config
 from actiontk.errors import DataError
+from actiontk.runs.foreign_config import parse_config
+from actiontk.runs.tensor_file import load_tensors
 
-# mmengine saves its logs beside the weights, as objects of these. Each is read as an inert stand-in.
+# mmengine saves its logs beside the weights, as objects of these. They are skipped.
 _LOG_OBJECTS = ("mmengine.", "numpy.", "builtins.getattr")
-
-
-class _StandIn:
-    def __init__(self, *args: object) -> None:
-        pass
-
-    def __setstate__(self, state: object) -> None:
-        pass
 
 
 def read_foreign(path: Path) -> tuple[dict[str, torch.Tensor], Config]:
     """Return a checkpoint's weights, and its config if it has one."""
-    try:
-        named = torch.serialization.get_unsafe_globals_in_checkpoint(path)
-        if others := sorted(name for name in named if not name.startswith(_LOG_OBJECTS)):
-            raise DataError(f"{path} is refused: it holds {others[0]}, and loading that could run code.")
-        with torch.serialization.safe_globals([(_StandIn, name) for name in named]):
-            content = torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, RuntimeError, EOFError, ValueError, pickle.UnpicklingError) as error:
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise DataError(f"{path} cannot be read as a checkpoint: {cause}") from error
-    if not isinstance(content, Mapping):
+    content = load_tensors(path, skip=lambda name: name.startswith(_LOG_OBJECTS))
+    weights = content.get("state_dict", content) if isinstance(content, Mapping) else None
+    if not isinstance(weights, Mapping):
         raise DataError(f"{path} holds no named weights.")
     if "format_version" in content:
         raise DataError(f"{path} is an actiontk checkpoint already.")
-    weights, meta = content.get("state_dict", content), content.get("meta") or {}
     tensors = {
-        name.removeprefix("module."): value.float() if value.is_floating_point() else value
+        str(name).removeprefix("module."): value.detach().float()
         for name, value in weights.items()
         if isinstance(value, torch.Tensor)
     }
-    return tensors, _literal_parts(meta.get("cfg") or meta.get("config"))
-
-
-def _literal_parts(text: Any) -> Config:
-    config: Config = {}
-    with suppress(SyntaxError):
-        for statement in ast.parse(text if isinstance(text, str) else "").body:
-            with suppress(ValueError):
-                config |= from_source(ast.unparse(statement))
-    return config
+    match content.get("meta"):
+        case {"cfg": str(text)} | {"config": str(text)}:
+            try:
+                return tensors, parse_config(text)
+            except SyntaxError:  # mmengine writes an object that was in the config as its repr.
+                pass
+            except ValueError as error:
+                raise DataError(f"The config inside {path} cannot be read: {error}.") from error
+    return tensors, {}
