@@ -5,6 +5,7 @@ the same torch. Run nothing else meanwhile.
 """
 
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -12,70 +13,23 @@ import sys
 import tempfile
 import venv
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 import torch
-from comparison.inputs import write_all
+from comparison.inputs import write_inputs
+from comparison.rows import Options, Row, agreements, rows
 
 from actiontk.cli.tables import table
 
 PEER_NEEDS = ["mmengine==0.10.7", "mmcv-lite==2.1.0", "decord", "einops", "scipy", "importlib_metadata"]
 TOLERANCE = 1e-4
+# The setting that actiontk's commands make in their own process.
+OUR_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
 
 Figures = dict[str, float]
-Options = dict[str, Any]
-
-
-class Row(NamedTuple):
-    """A task with its options. The baseline is the peer, unless ``baseline`` gives other options of ours."""
-
-    title: str
-    task: str
-    options: Options
-    baseline: Options | None = None
-    only_ours: Options | None = None
-
-
-def rows(data: Path, device: str, workers: int) -> Iterator[Row]:
-    """Yield what is compared."""
-    on = {"device": device}
-    videos = 8 if device == "cuda" else 2
-    skeleton = {"model": "STGCN", "data": str(data / "skeletons"), "batch": 16}
-    large, small = ({"model": "SlowFast", "data": str(data / n), "batch": videos} for n in ("1080p", "256p"))
-    for title, options in [("ST-GCN epoch", skeleton), ("SlowFast epoch from 1080p", large)]:
-        for suffix, first in [("", False), (", first, with a cold cache", True)]:
-            yield Row(title + suffix, "epoch", options | on | {"workers": workers, "first": first})
-    for title, model, batch, train in [
-        ("ST-GCN inference, batch 16", "STGCN", 16, False),
-        ("ST-GCN inference, batch 1", "STGCN", 1, False),
-        ("ST-GCN training step", "STGCN", 16, True),
-        ("ST-GCN++ training step", "STGCNPlusPlus", 16, True),
-        ("SlowFast training step", "SlowFast", videos, True),
-        ("SlowFast inference", "SlowFast", videos, False),
-    ]:
-        yield Row(title, "step", on | {"model": model, "batch": batch, "train": train})
-    for model, batch in [("STGCN", 16), ("SlowFast", videos)] * (device == "cpu"):
-        options = on | {"model": model, "batch": batch, "train": True}
-        yield Row(f"{model} training step, ours in bf16", "step", options, None, {"precision": "bf16"})
-    dilated = on | {"model": "DilatedSlowFast", "batch": videos, "train": True}
-    yield Row("DilatedSlowFast step, against our SlowFast", "step", dilated, {"model": "SlowFast"})
-    for frames in (100, 300):
-        options = on | {"frames": frames, "plain": False}
-        yield Row(f"Non-local block, {frames} frames, against mmcv", "non_local", options, {"plain": True})
-    for title, form in [("DenseNet3D step", "fast"), ("DenseNet3D step, memory option", "lean")]:
-        options = on | {"form": form, "depth": 20, "growth_rate": 12}
-        yield Row(f"{title}, against plain", "densenet", options, {"form": "plain"})
-    for title, options in [
-        ("Video loader, 1080p", large),
-        ("Video loader, 256p", small),
-        ("Skeleton loader", skeleton),
-    ]:
-        yield Row(title, "loader", options | {"workers": 0})
-    parsing = {"data": skeleton["data"], "plain": False}
-    yield Row("Reading .skeleton files, against line by line", "parse", parsing, {"plain": True})
 
 
 class Side:
@@ -94,13 +48,14 @@ class Side:
 
 
 @contextmanager
-def started(python: Path, module: str, log: Path) -> Iterator[Side]:
+def started(python: Path, module: str, log: Path, our_allocator: bool = False) -> Iterator[Side]:
     """Start a side, and end it afterwards."""
     pipes: Options = {
         "stdin": subprocess.PIPE,
         "stdout": subprocess.PIPE,
         "text": True,
         "cwd": Path(__file__).parent,
+        "env": os.environ | (OUR_ALLOCATOR if our_allocator else {}),
     }
     with (
         log.open("w") as errors,
@@ -123,15 +78,12 @@ def install_peer(folder: Path) -> Path:
 
 def compare(row: Row, ours: Side, baseline: Side, repeats: int) -> Options:
     """Run both sides in turn, once to warm up and then ``repeats`` times."""
-    turns = [
-        (
-            baseline(row.task, row.options | (row.baseline or {})),
-            ours(row.task, row.options | (row.only_ours or {})),
-        )
-        for _ in range(repeats + 1)
-    ][1:]
+    turns = []
+    for _ in range(repeats + 1):
+        theirs = baseline(row.task, row.options | (row.baseline or {}))
+        turns.append((theirs, ours(row.task, row.options | (row.only_ours or {}))))
     result: Options = {"work": row.title}
-    for side, runs in zip(("baseline", "ours"), zip(*turns, strict=True), strict=True):
+    for side, runs in zip(("baseline", "ours"), zip(*turns[1:], strict=True), strict=True):
         times = [run["seconds"] for run in runs]
         result[side] = runs[0] | {"seconds": statistics.median(times), "min": min(times), "max": max(times)}
     return result | {"ratio": result["baseline"]["seconds"] / result["ours"]["seconds"]}
@@ -163,37 +115,42 @@ def describe(result: Options, best_rate: float) -> list[str]:
 def main(peer: Path, device: str, workers: int, repeats: int, only: str, output: Any) -> None:
     """Run the comparison."""
     peer_python, python = install_peer(peer), Path(sys.executable)
+    agreement, results, best_rate = {}, [], 0.0
     with tempfile.TemporaryDirectory() as scratch:
-        write_all(data := Path(scratch))
-        with (
-            started(python, "our_side", data / "ours.log") as ours,
-            started(peer_python, "peer_side", data / "peer.log") as theirs,
-        ):
-            agreement = {}
-            for model, folder in [("STGCN", "skeletons"), ("SlowFast", "256p")]:
-                if re.search(only, f"{model} agreement", re.IGNORECASE):
-                    options = {"model": model, "data": str(data / folder), "checkpoint": "peer.pth"}
-                    theirs("reference", options)
-                    agreement[model] = ours("agreement", options)
-            trials = [ours("best_convolution", {"device": device}) for _ in range(8)]
-            best_rate = max(trial["flops"] / trial["seconds"] for trial in trials)
-            results = []
-            for row in rows(data, device, workers):
-                if re.search(only, row.title, re.IGNORECASE):
-                    fresh = started(python, "our_side", data / "baseline.log")
-                    with fresh if row.baseline else nullcontext(theirs) as baseline:
-                        results.append(compare(row, ours, baseline, repeats))
-                    click.echo("  ".join(describe(results[-1], best_rate)), err=True)
+        data = Path(scratch)
+        checks = [row for row in agreements(data) if re.search(only, row.title, re.IGNORECASE)]
+        timed = [row for row in rows(data, device, workers) if re.search(only, row.title, re.IGNORECASE)]
+        if not checks and not timed:
+            raise click.UsageError(f"No row's title matches {only!r}.")
+        for folder in {row.options["data"] for row in checks + timed if "data" in row.options}:
+            write_inputs(Path(folder))
+        with started(python, "our_side", data / "ours.log", our_allocator=True) as ours:
+            with started(peer_python, "peer_side", data / "peer.log") as theirs:
+                for number, row in enumerate(checks):
+                    checkpoint = {"checkpoint": f"peer{number}.pth"}
+                    theirs("reference", row.options | checkpoint)
+                    agreement[row.title] = ours("agreement", {"data": row.options["data"]} | checkpoint)
+            if timed:
+                trials = [ours("best_convolution", {"device": device}) for _ in range(8)]
+                best_rate = max(trial["flops"] / trial["seconds"] for trial in trials)
+            for row in timed:
+                side = (python, "our_side") if row.baseline else (peer_python, "peer_side")
+                with started(*side, data / "baseline.log", row.same_allocator) as baseline:
+                    results.append(compare(row, ours, baseline, repeats))
+                click.echo("  ".join(describe(results[-1], best_rate)), err=True)
     if output:
         json.dump(
             {"best_convolution_flops": best_rate, "agreement": agreement, "rows": results}, output, indent=2
         )
-    header = ["work", "baseline s (range)", "actiontk s (range)", "ratio", ""]
-    click.echo(table(header, [describe(result, best_rate) for result in results]))
-    click.echo(f"\nBest convolution rate: {best_rate / 1e9:,.0f} GFLOP/s, {torch.get_num_threads()} threads.")
-    for model, found in agreement.items():
+    if results:
+        header = ["work", "baseline s (range)", "actiontk s (range)", "ratio", ""]
+        click.echo(table(header, [describe(result, best_rate) for result in results]))
         click.echo(
-            f"{model}: logits that span {found['spread']:.2g} differ by at most {found['difference']:.1g}."
+            f"\nBest convolution rate: {best_rate / 1e9:,.0f} GFLOP/s, {torch.get_num_threads()} threads."
+        )
+    for title, found in agreement.items():
+        click.echo(
+            f"{title}: logits that span {found['spread']:.2g} differ by at most {found['difference']:.1g}."
         )
     if any(not found["difference"] <= TOLERANCE for found in agreement.values()):
         raise click.ClickException(f"With the peer's weights, our logits differ by more than {TOLERANCE}.")

@@ -14,19 +14,21 @@ VIDEO_SIZES = {"1080p": (1080, 1920), "256p": (256, 454)}
 _VIDEO_FRAMES = 85  # About the mean of NTU 60.
 
 
-def write_all(root: Path) -> None:
-    """Write a folder of skeletons, and one of videos for each size. Camera 1 is the test split."""
+def write_inputs(folder: Path) -> None:
+    """Write the folder ``skeletons``, or videos of the size that names it. Camera 1 is the test split."""
     rng = np.random.default_rng(0)
-    _write_skeletons(root / "skeletons", rng)
-    for title, size in VIDEO_SIZES.items():
-        folder = root / title
-        folder.mkdir()
-        first = _write_video(folder / f"{_name(0, camera=1)}_rgb.avi", size, rng)
-        lines = []
-        for index in range(VIDEO_CLIPS):
-            lines.append(f"{Path(shutil.copy(first, folder / f'{_name(index)}_rgb.avi')).name} {index}\n")
-        (folder / "list.txt").write_text("".join(lines))
-        (folder / "list.txt.short").write_text("".join(lines[:2]))
+    if folder.name == "skeletons":
+        _write_skeletons(folder, rng)
+        return
+    folder.mkdir()
+    first = _write_video(folder / f"{_name(0, camera=1)}_rgb.avi", VIDEO_SIZES[folder.name], rng)
+    lines = []
+    for index in range(VIDEO_CLIPS):
+        name = f"{_name(index)}_rgb.avi"
+        shutil.copy(first, folder / name)
+        lines.append(f"{name} {index}\n")
+    (folder / "list.txt").write_text("".join(lines))
+    (folder / "list.txt.short").write_text("".join(lines[:2]))
 
 
 def _name(index: int, camera: int = 2) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from mmcv.cnn import NonLocal2d
-from mmengine.optim import build_optim_wrapper
+from mmengine.optim_wrapper import build_optim_wrapper
 
 import actiontk
 from actiontk.apis.benchmark import meters
@@ -18,8 +18,8 @@ from actiontk.apis.stream_data import list_splits, open_split_data
 from actiontk.config.experiment import load_experiment
 from actiontk.config.stream_spec import StreamSpec
 from actiontk.data.dataset import Splits
-from actiontk.engine.optim import optim_wrapper_config
-from actiontk.loading.dataloader import Batch
+from actiontk.engine.optim_wrapper import optim_wrapper_config
+from actiontk.loading.batch import Batch
 from actiontk.loading.split_data import SplitData
 from actiontk.models.build import build_recognizer
 from actiontk.models.device import precision_on, select_device
@@ -45,7 +45,7 @@ def config_of(model: str, data: str = "", batch: int = 1, workers: int = 0) -> d
     }
 
 
-def blueprint_of(config: dict[str, Any]) -> StreamSpec:
+def spec_of(config: dict[str, Any]) -> StreamSpec:
     """Return the parts of a single-stream config."""
     (stream,) = load_experiment(config, {}).streams.values()
     return StreamSpec(stream)
@@ -53,14 +53,14 @@ def blueprint_of(config: dict[str, Any]) -> StreamSpec:
 
 def split_data_of(config: dict[str, Any]) -> SplitData:
     """List and cache the training clips."""
-    spec = blueprint_of(config)
+    spec = spec_of(config)
     splits = list_splits({"": spec})[""]
     return open_split_data({"": (spec, Splits(splits.classes, train=splits.train))})[""]["train"]
 
 
 def step(model: str, batch: int, train: bool, device: str, precision: str = "") -> Work:
     """Run a training step or a test step on each batch."""
-    target, spec = select_device(device), blueprint_of(config_of(model))
+    target, spec = select_device(device), spec_of(config_of(model))
     input_spec = spec.dry_run()
     built = build_recognizer(spec.config["model"], input_spec, 60).to(target).train(train)
     built.precision = precision_on(target, precision or PEER_PRECISION[device], built.backbone)
@@ -123,7 +123,8 @@ def densenet(form: str, depth: int, growth_rate: int, device: str) -> Work:
 
 def _training_pass(module: torch.nn.Module, x: torch.Tensor, device: str, plain: bool = False) -> Work:
     """A plain module runs as its users would run it, without our setting of the allocator."""
-    module.to(target := torch.device(device) if plain else select_device(device))
+    target = torch.device(device) if plain else select_device(device)
+    module.to(target)
 
     def run() -> None:
         y = module(x)
@@ -160,7 +161,7 @@ def best_convolution(device: str) -> Work:
     return work
 
 
-def agreement(model: str, data: str, checkpoint: str) -> Work:
+def agreement(data: str, checkpoint: str) -> Work:
     """Import the checkpoint that the peer trained, and compare the logits."""
 
     def work() -> dict[str, float]:
@@ -169,7 +170,7 @@ def agreement(model: str, data: str, checkpoint: str) -> Work:
             actiontk.import_checkpoint(f"{data}/{checkpoint}", f"{data}/ours_{checkpoint}")
         )
         clips = torch.from_numpy(reference["clip"])
-        if model != "SlowFast":
+        if imported.meta.input.layout:
             pipeline = StreamSpec(imported.meta.config).test_pipeline
             skeleton = actiontk.Skeleton(reference["clip"].swapaxes(0, 1), NTU25)
             clips = torch.from_numpy(pipeline.finish(pipeline.prepared(skeleton), None))[:1]

@@ -15,6 +15,8 @@ from comparison.serving import Work, finished, serve, skeleton_batches, video_ba
 for _name in ("mmaction.models.localizers.drn", "mmaction.models.localizers.drn.drn"):
     sys.modules[_name] = types.ModuleType(_name)
     sys.modules[_name].DRN = None  # type: ignore[attr-defined]
+# Nor does it use this one, which fails to import wherever transformers is installed without timm.
+sys.modules["mmaction.models.multimodal"] = types.ModuleType("mmaction.models.multimodal")
 
 import mmaction  # noqa: E402
 from mmaction.registry import MODELS  # noqa: E402
@@ -114,7 +116,8 @@ def epoch(model: str, data: str, batch: int, workers: int, device: str, first: b
 
     def work() -> dict[str, float]:
         runner = Runner.from_cfg(config)
-        runner.register_hook(timer := EpochTimer())
+        timer = EpochTimer()
+        runner.register_hook(timer)
         runner.train()
         return {"seconds": timer.seconds}
 
@@ -127,9 +130,17 @@ def loader(model: str, data: str, batch: int, workers: int) -> Work:
     return lambda: [torch.stack(data["inputs"]).shape for data in built]
 
 
-def reference(model: str, data: str, checkpoint: str) -> Work:
-    """Train briefly, save a checkpoint as the peer does, and save its logits for the first clip."""
+def reference(
+    model: str, data: str, checkpoint: str, backbone: dict[str, Any] | None = None, features: int = 0
+) -> Work:
+    """Train briefly, save a checkpoint as the peer does, and save its logits for the first clip.
+
+    ``backbone`` overrides options of the backbone, which then gives the head ``features`` channels.
+    """
     config = config_of(model, "cpu", data, batch=2)
+    if backbone:
+        config.model.backbone.update(backbone)
+        config.model.cls_head.in_channels = features
     config.train_cfg.max_epochs = 1
     config.train_dataloader.dataset.ann_file += ".short.pkl" if model != "SlowFast" else ".short"
     config.optim_wrapper.optimizer.lr = 0.001
