@@ -1,9 +1,9 @@
 """The clip cache: never stale, safe to share, to kill and to clear, and invisible in the results."""
 
-import importlib
 import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -15,9 +15,13 @@ import pytest
 
 import actiontk
 from actiontk.data.pipeline import Pipeline
-from actiontk.loading import cache_key as cache_keys
+from actiontk.loading import cache_fill
 from actiontk.loading.cache import ClipCache
 from actiontk.loading.cache_fill import fill
+from actiontk.loading.cache_folder import cache_usage
+from actiontk.loading.cache_limit import cache_limit, trim_cache
+from actiontk.loading.extraction import ExtractedSource, Extraction, extraction_store
+from actiontk.utils import logger
 from tests.support.engine import TWO_STREAMS, assert_same_run, linux, train
 from tests.support.helpers import numbered_frames, write_video
 
@@ -100,23 +104,128 @@ def test_every_setting_counts_even_deep_in_an_array():
     assert firsts(files, Add(amounts), Add(amounts)) == [6]
 
 
-def test_editing_code_that_a_transform_imports_renews_its_entries(monkeypatch):
-    files = sources(1)
-    Path("edited").mkdir()
-    Path("edited/step.py").write_text(
-        "import actiontk\nfrom .amount import AMOUNT\n"
-        "class Step(actiontk.Transform):\n"
-        "    fixed = True\n"
-        "    def __call__(self, clip, rng): return clip.with_joints(clip.joints + AMOUNT)\n"
-    )
-    monkeypatch.syspath_prepend(Path.cwd())
-    for amount in (1, 22, 1):
-        Path("edited/amount.py").write_text(f"AMOUNT = {amount}")
-        assert firsts(files, importlib.import_module("edited.step").Step()) == [amount]
-        for name in ("edited", "edited.step", "edited.amount"):  # As in a new process.
-            del sys.modules[name]
-        cache_keys._code.cache_clear()
-    assert reads() == 2
+def test_entries_are_reused_after_chmod_and_a_move():
+    firsts(sources(3))
+    for file in Path("data").iterdir():
+        file.chmod(0o600)
+    moved = [Numbers(path) for path in sorted(Path("data").rename("moved").iterdir())]
+    assert firsts(moved) == [0, 1, 2] and reads() == 3
+
+
+class Doubtful(Numbers):
+    def read(self):
+        for _ in range(2):
+            logger.warning(f"{self.path} is doubtful.")
+        logger.warning("All are doubtful.")
+        return super().read()
+
+
+class Copy(actiontk.Extractor):
+    accepts = produces = actiontk.Skeleton
+
+    def example(self, clip):
+        return clip
+
+    def __call__(self, clip):
+        return clip
+
+
+def extracted(files):
+    return [ExtractedSource(file, Extraction(Copy()), extraction_store()) for file in files]
+
+
+@pytest.mark.parametrize("wrap", [list, extracted])
+def test_notes_come_once_from_workers_a_warm_cache_and_a_copy(wrap, capsys, monkeypatch):
+    def notes(folder, *steps):
+        firsts(wrap([Doubtful(Path(folder, str(number))) for number in range(6)]), *steps)
+        return sorted(line for line in capsys.readouterr().err.splitlines() if "doubtful" in line)
+
+    sources(6)
+    shutil.copytree("data", "my copy")
+    monkeypatch.setattr(cache_fill, "_TRIAL_CLIPS", 1)
+    monkeypatch.setattr(cache_fill, "usable_cores", lambda: 2)
+    expected = ["All are doubtful.", *(f"data/{number} is doubtful." for number in range(6))]
+    with monkeypatch.context() as silence:
+        silence.setattr(logger, "disabled", True)
+        assert notes("data") == []
+    assert notes("data") == notes("data", Add(0)) == expected
+    assert notes("my copy") == [note.replace("data", "my copy") for note in expected]
+    assert reads() == (6 if wrap is extracted else 12)
+
+
+def age(cache, seconds=100):
+    for entry in cache.rglob("*.clip"):
+        os.utime(entry, (0, entry.stat().st_mtime - seconds))
+
+
+def limit_to(entries, cache, monkeypatch):
+    largest = max(entry.stat().st_size for entry in cache.rglob("*.clip"))
+    monkeypatch.setenv("ACTIONTK_CACHE_LIMIT", f"{entries * largest / 1000 + 0.001} kB")
+    trim_cache()
+    return cache_usage(cache)[0]
+
+
+def test_the_entries_used_longest_ago_are_evicted(cache, monkeypatch):
+    files = sources(6)
+    for used in (files[:2], files[2:4], files[4:], files[:2]):
+        firsts(used)
+        age(cache)
+    assert limit_to(4, cache, monkeypatch) == 4
+    firsts(files[:2] + files[4:])
+    assert reads() == 6
+
+
+def test_a_job_keeps_its_clips_and_extractions_even_above_the_limit(cache, monkeypatch, capsys):
+    files = sources(5)
+    running = ClipCache(extracted(files[:3]), Pipeline([]))
+    fill(running, "clips")
+    age(cache)
+    firsts(files[3:])
+    assert limit_to(1, cache, monkeypatch) == 6
+    assert "running jobs need all of it" in capsys.readouterr().err
+    del running
+    assert limit_to(1, cache, monkeypatch) == 1
+
+
+def _fill_and_wait(barrier, files):
+    clips = ClipCache(files, Pipeline([]))
+    fill(clips, "clips")
+    barrier.wait()
+    signal.pause()
+
+
+@linux
+def test_another_process_keeps_its_clips_until_it_is_killed(cache, monkeypatch):
+    context = multiprocessing.get_context("fork")
+    barrier = context.Barrier(2)
+    job = context.Process(target=_fill_and_wait, args=(barrier, sources(3)), daemon=True)
+    job.start()
+    barrier.wait(60)
+    assert limit_to(0, cache, monkeypatch) == 3
+    job.kill()
+    job.join()
+    assert limit_to(0, cache, monkeypatch) == 0
+    assert not list(cache.parent.rglob("*.lease"))
+
+
+def test_old_entries_make_room_on_a_full_disk(cache, monkeypatch):
+    files, usage = sources(50), shutil.disk_usage(".")
+    firsts(files[:30])
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+    assert firsts(files[30:]) == list(range(30, 50))
+    assert cache_usage(cache)[0] < 50
+    assert firsts(files[30:]) and reads() == 50
+
+
+def test_the_limit_is_a_size_with_a_unit(cache, monkeypatch):
+    assert cache_limit(cache) == min(100e9, shutil.disk_usage(".").total / 4)
+    for setting, expected in [("50GB", 50e9), (" 1.5 t", 1.5e12), ("2MiB", 2**21)]:
+        monkeypatch.setenv("ACTIONTK_CACHE_LIMIT", setting)
+        assert cache_limit(cache) == expected
+    monkeypatch.setenv("ACTIONTK_CACHE_LIMIT", "50")
+    with pytest.raises(actiontk.ConfigError, match="with a unit, such as 50GB, not '50'"):
+        firsts(sources(1))
+    assert not Path("reads").exists()
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,30 @@
 """The clip cache: each clip decoded and put through a pipeline's fixed steps once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from actiontk.data.clip_info import ClipInfo
 from actiontk.data.clips import Clip
 from actiontk.data.pipeline import Pipeline
 from actiontk.data.sources import Source
 from actiontk.errors import ActionTKError, DataError
 from actiontk.loading.cache_folder import cache_folder
 from actiontk.loading.cache_key import KEY_BYTES, cache_keys
-from actiontk.loading.cache_store import CacheStore
+from actiontk.loading.cache_lease import Lease
+from actiontk.loading.cache_store import CacheEntry, CacheStore
 
 
 class ClipCache:
-    """Sources after a pipeline's fixed steps, from the cache where it has them."""
+    """Sources after a pipeline's fixed steps, from the cache where it has them.
+
+    For as long as this object lives, no process evicts its entries.
+    """
 
     def __init__(self, sources: Sequence[Source], pipeline: Pipeline) -> None:
         self.sources = sources
         self.pipeline = pipeline
         self.store = CacheStore(cache_folder())
         self._keys = cache_keys(sources, pipeline.once) if self.store.folder else b""
+        self._lease = Lease(self.store.folder)
+        self._lease.add(self._keys)
         # A worker that touched a source would copy the page of memory that it is in.
         self._types = [source.clip_type for source in sources]
 
@@ -27,30 +32,29 @@ class ClipCache:
         return len(self.sources)
 
     def __getitem__(self, index: int) -> Clip:
-        entry = self.store.get(self._key(index))
-        data = entry.data if entry else memoryview(self.make(index)[0])
-        return self._types[index].from_bytes(data)
+        entry = self.cached(index) or self.make(index)
+        return self._types[index].from_bytes(entry.data)
 
-    def cached_info(self, index: int) -> ClipInfo | None:
-        """Describe a clip that is in the cache; otherwise return None."""
-        entry = self.store.get(self._key(index))
-        return entry.info if entry else None
+    def cached(self, index: int) -> CacheEntry | None:
+        """Return a clip's entry if the cache has it."""
+        return self.store.get(self._key(index))
 
-    def make(self, index: int) -> tuple[bytes, ClipInfo]:
-        """Read and prepare a clip, store it, and return its bytes and its description."""
+    def make(self, index: int) -> CacheEntry:
+        """Read and prepare a clip, and store it."""
         source = self.sources[index]
         try:
-            data = self.pipeline.prepare(source.read())
-            clip = source.clip_type.from_bytes(memoryview(data))
-            if len(clip) == 0:
-                raise ValueError("it has no frames")
+            return self.store.make(self._key(index), source, lambda: self.pipeline.prepare(source.read()))
         except ActionTKError:
             raise
         except Exception as error:
             raise DataError(f"{source} cannot be read: {error}") from error
-        info = ClipInfo.of(clip)
-        self.store.put(self._key(index), data, info)
-        return data, info
+
+    def keep(self, index: int, inputs: Iterable[str]) -> None:
+        """Mark a clip's entry as just used, with the extractors' results behind it. Lease those too."""
+        input_keys = [bytes.fromhex(key) for key in inputs]
+        if input_keys:
+            self._lease.add(b"".join(input_keys))
+        self.store.mark_used([self._key(index), *input_keys])
 
     def _key(self, index: int) -> bytes:
         return self._keys[KEY_BYTES * index : KEY_BYTES * (index + 1)]

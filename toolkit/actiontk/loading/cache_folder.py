@@ -5,46 +5,61 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-import platformdirs
-
+from actiontk.data.cache_root import cache_root
 from actiontk.errors import RunError
 from actiontk.files import is_partial
 
 ENTRY_SUFFIX = ".clip"
+ADVICE = "Set ACTIONTK_CACHE to another folder, or to 'off'."
+
+_ENTRY_NAME = re.compile(rf"([0-9a-f]{{30}})\{ENTRY_SUFFIX}")
+
+
+class CacheFile(NamedTuple):
+    """A file of the cache. ``key`` is in hexadecimal, or None for a partial file. ``used`` is a timestamp."""
+
+    path: str
+    key: str | None
+    size: int
+    used: float
 
 
 def cache_folder() -> Path | None:
     """Return where clips are cached, or None if ``ACTIONTK_CACHE`` is ``off``."""
-    setting = os.environ.get("ACTIONTK_CACHE", "")
-    if setting.lower() == "off":
-        return None
-    root = Path(setting).expanduser() if setting else platformdirs.user_cache_path("actiontk")
-    return root.absolute() / "clips"
+    root = cache_root()
+    return root and root / "clips"
 
 
 def cache_usage(folder: Path, clear: bool = False) -> tuple[int, int]:
     """Return the number of cached clips, and the bytes that they take. ``clear`` also deletes them."""
-    clips = total = 0
+    files = cache_files(folder)
+    if clear:
+        try:
+            for file in files:
+                Path(file.path).unlink(missing_ok=True)
+        except OSError as error:
+            raise RunError(f"Cannot clear {error.filename}: {error.strerror}.") from error
+    return sum(file.key is not None for file in files), sum(file.size for file in files)
+
+
+def cache_files(folder: Path) -> list[CacheFile]:
+    """List the entries, whole or partial, and nothing else that somebody keeps there."""
     try:
-        for file in _own_files(folder):
-            with suppress(FileNotFoundError):  # Another process was quicker.
-                total += file.stat().st_size
-                clips += file.name.endswith(ENTRY_SUFFIX)
-                if clear:
-                    os.unlink(file)
+        shelves = [
+            each for each in folder.glob("[0-9a-f][0-9a-f]") if each.is_dir() and not each.is_symlink()
+        ]
+        return [file for shelf in shelves for file in _files_on(shelf)]
     except OSError as error:
-        raise RunError(
-            f"Cannot {'clear' if clear else 'read'} {error.filename}: {error.strerror}."
-        ) from error
-    return clips, total
+        raise RunError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _own_files(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """Yield the entries, whole or partial, and nothing else that somebody keeps there."""
-    for shelf in folder.glob("[0-9a-f][0-9a-f]"):
-        if shelf.is_dir() and not shelf.is_symlink():
-            for file in list(os.scandir(shelf)):
-                ours = re.fullmatch(rf"[0-9a-f]{{30}}\{ENTRY_SUFFIX}", file.name) or is_partial(Path(file))
-                if ours and file.is_file(follow_symlinks=False):
-                    yield file
+def _files_on(shelf: Path) -> Iterator[CacheFile]:
+    for file in list(os.scandir(shelf)):
+        entry = _ENTRY_NAME.fullmatch(file.name)
+        if (entry or is_partial(Path(file))) and file.is_file(follow_symlinks=False):
+            with suppress(FileNotFoundError):  # Another process has just deleted it.
+                stat = file.stat()
+                key = shelf.name + entry[1] if entry else None
+                yield CacheFile(file.path, key, stat.st_size, stat.st_mtime)
