@@ -22,6 +22,4 @@ test: .venv/.installed-dev
 	@# mmengine asks for the OpenCV that links libGL, which servers often lack.
 	$(BIN)/python -c 'import cv2' 2>/dev/null || $(BIN)/pip install --quiet \
 		--constraint constraints.txt --force-reinstall --no-deps opencv-python-headless
-	@# mmengine imports yapf, whose first import writes a cache. Two processes that do so at once can crash.
-	$(BIN)/python -c 'import mmengine'
 	touch .venv/.installed $@

@@ -43,6 +43,7 @@ from .data.pose.settle import settle_options as settle_options
 from .data.pose.tracks import Track as Track
 from .data.read_options import ReadOptions as ReadOptions
 from .data.reader import Reader as Reader
+from .data.segment import Segment as Segment
 from .data.sources import FileSource as FileSource
 from .data.sources import Source as Source
 from .data.video.decoder import read_video as read_video
@@ -72,7 +73,6 @@ from .evaluation.scores import Scores as Scores
 from .inference.predictor import Prediction as Prediction
 from .inference.predictor import Predictor as Predictor
 from .inference.predictor import load as load
-from .inference.segments import Segment as Segment
 from .inference.timeline import SlidingWindow as SlidingWindow
 from .models.base import VIDEO_AXES as VIDEO_AXES
 from .models.base import Backbone as Backbone

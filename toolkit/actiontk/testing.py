@@ -21,12 +21,14 @@ from actiontk.data.clips import Clip
 from actiontk.data.input_spec import InputSpec
 from actiontk.data.pipeline import Pipeline, Transform
 from actiontk.data.sources import Source
-from actiontk.evaluation.fusion import fuse_scores
+from actiontk.evaluation.fusion import apply_fusion
 from actiontk.evaluation.scores import Scores
+from actiontk.evaluation.stored_fusion import fit_fusion, restore_fusion
+from actiontk.loading.cache_key import describe
 from actiontk.loading.workers import Loader
 from actiontk.models.build import blank_batch, dry_run
 from actiontk.models.recognizer import Precision, Recognizer
-from actiontk.plugins.registries import DATASETS, FUSIONS, TRANSFORMS
+from actiontk.plugins.registries import DATASETS, TRANSFORMS
 from actiontk.runs.checkpoint import Checkpoint, save_checkpoint
 from actiontk.runs.model_meta import ModelMeta
 
@@ -54,7 +56,7 @@ def check_model(backbone: Component, head: Component, clip: Clip) -> None:
 def check_transform(transform: Component, clip: Clip) -> None:
     """Check a transform, and what its class declares, on a clip whose frames differ from each other."""
     step, twin = (TRANSFORMS.build(_config(transform)) for _ in range(2))
-    state, original = repr(vars(step)), _content([clip])
+    state, original = describe(step), _content([clip])
     _require(isinstance(clip, step.accepts), f"It accepts {step.accepts.__name__}, unlike this clip.")
     trained, tested = _views(step, clip, 0), _views(step, clip, None)
     _require(_content([clip]) == original, "It changed the clip that it was given.")
@@ -73,8 +75,9 @@ def check_transform(transform: Component, clip: Clip) -> None:
             "It is declared fixed, but uses rng.",
         )
         _require(
-            state == repr(vars(step)) == repr(vars(twin)),
-            "The cache is keyed on the repr of its attributes, which must depend on its options alone.",
+            state == describe(step) == describe(twin),
+            "The cache is keyed on what it holds, which must follow from its options alone: seed any random"
+            " weights, keep no state between calls, and hold nothing that cannot be pickled.",
         )
     if step.per_frame:
         picked = np.array([len(clip) - 1, 0])
@@ -138,13 +141,14 @@ def check_fusion(fusion: Component, streams: tuple[str, ...] = ("first", "second
         values = 0.8 * np.eye(len(_CLASSES))[labels] + 0.2 * noise
         return {name: Scores(ids, labels, _CLASSES, own) for name, own in zip(streams, values, strict=True)}
 
-    tested, strategy = scores("test"), FUSIONS.build(_config(fusion))
-    fused, fitted = fuse_scores(tested, strategy, scores("val"))
-    _require(bool((fused.probabilities.argmax(1) == labels).all()), "It overrules streams that all agree.")
+    stored = fit_fusion(_config(fusion), streams, _CLASSES, scores("val"))
     try:
-        json.dumps(fitted)
+        strategy = restore_fusion(json.loads(json.dumps(stored)))
     except TypeError as error:
         raise AssertionError(f"fit must return plain values: {error}.") from error
+    tested = scores("test")
+    fused = apply_fusion(tested, strategy)
+    _require(bool((fused.probabilities.argmax(1) == labels).all()), "It overrules streams that all agree.")
     stacked = np.stack([own.probabilities for own in tested.values()])
     alone = strategy(stacked[:, :1])
     _require(

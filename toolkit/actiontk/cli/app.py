@@ -14,6 +14,7 @@ import click
 import actiontk
 from actiontk.console import show_messages
 from actiontk.errors import ActionTKError
+from actiontk.models.allocator import reuse_freed_memory
 
 _OVERRIDES = "--cfg-options"
 
@@ -99,6 +100,7 @@ def main(ctx: click.Context, debug: bool, modules: Sequence[str]) -> None:
     # As with `python -m`, custom_imports finds modules in the current folder.
     # It goes last, so that none of them shadows a library.
     sys.path.append(os.getcwd())
+    reuse_freed_memory()
 
 
 def cfg_options(command: Callable[..., Output]) -> Callable[..., Output]:

@@ -23,6 +23,11 @@ def export(run: str, output: str, stream: str | None) -> Output:
 @click.argument("checkpoint")
 @click.option("-o", "--output", required=True, metavar="FILE", help="A new .pth file.")
 @click.option("--classes", metavar="FILE", help="The class names, one a line, in the model's order.")
+@click.option(
+    "--config",
+    metavar="FILE",
+    help="The toolkit's config, if the checkpoint has none. It is read, never run.",
+)
 @data_root
 @cfg_options
 def import_(checkpoint: str, output: str, **options: Any) -> Output:

@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from actiontk.inference.segments import Segment
+from actiontk.data.segment import Segment
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SRT_MARKUP = re.compile(r"[<{\\&]|--(?=>)")

@@ -2,24 +2,15 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from actiontk.data.segment import Segment
 from actiontk.evaluation.fusion import Probabilities
 
 TOLERANCE = 0.002  # Seconds. Times that differ by less are the same, since files round them.
-
-
-@dataclass(frozen=True)
-class Segment:
-    """An action from ``start`` to ``end`` seconds. ``score`` is its best probability in any window."""
-
-    start: float
-    end: float
-    label: str
-    score: float
 
 
 class _Window(NamedTuple):

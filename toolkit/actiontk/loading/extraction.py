@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from actiontk.data.clip_info import ClipInfo
 from actiontk.data.clips import Clip
 from actiontk.data.extractor import Extractor
 from actiontk.data.sources import Source
@@ -85,14 +84,11 @@ class ExtractedSource(Source):
 
     def read(self) -> Clip:
         """Return the cached result, or compute and cache it."""
-        key = self._key()
-        if entry := self.store.get(key):
-            return self.clip_type.from_bytes(entry.data)
+        return self.store.fetch(self._key(), self, self._extract)
+
+    def _extract(self) -> bytes:
         needed = [ExtractedSource(self.source, each, self.store).read() for each in self.extraction.needs]
-        data = self.extraction.run(self.source.read(), *needed)
-        clip = self.clip_type.from_bytes(memoryview(data))
-        self.store.put(key, data, ClipInfo.of(clip))
-        return clip
+        return self.extraction.run(self.source.read(), *needed)
 
     def _key(self) -> bytes:
         return cache_key(self.source, f"{self.extraction.settings} {self.extraction.weights}")

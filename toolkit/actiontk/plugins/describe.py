@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from actiontk.plugins.discovery import Entry, source_file
 
 # Constructor arguments that the engine works out, so that a config never states them.
-DERIVED_ARGUMENTS = frozenset({"in_channels", "layout", "features", "num_classes"})
+DERIVED_ARGUMENTS = {
+    "backbone": {"in_channels", "layout", "features", "num_classes"},
+    "head": {"in_channels", "layout", "features", "num_classes"},
+    "loss": {"num_classes", "class_counts", "label_smoothing"},
+}
 MODEL_KINDS = ("backbone", "head")
 _MAX_HOPS = 8
 
@@ -52,7 +56,7 @@ def options(entry: Entry) -> list[Option]:
             found.setdefault(argument.arg, Option(argument.arg, annotation, value))
         if arguments.kwarg is None:  # Otherwise the rest goes to the parent's constructor.
             break
-    derived = DERIVED_ARGUMENTS if entry.kind in MODEL_KINDS else ()
+    derived = DERIVED_ARGUMENTS.get(entry.kind, ())
     return [option for name, option in found.items() if name not in derived]
 
 

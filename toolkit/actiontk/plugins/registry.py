@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from actiontk.errors import ConfigError, PluginError
 from actiontk.plugins.discovery import Entry, discover
-from actiontk.plugins.options import check_options, parameters
+from actiontk.plugins.options import ANY_OTHER, check_options, parameters
 
 T = TypeVar("T")
 C = TypeVar("C", bound=type)
@@ -72,6 +72,10 @@ class PluginRegistry(Generic[T]):
             return cls(**options)
         except ValueError as error:
             raise ConfigError(f"{name}: {error}") from error
+        except TypeError as error:
+            if ANY_OTHER not in valid:
+                raise
+            raise ConfigError(f"{name}: {error}") from error  # What it passes its options on to refused one.
         except ImportError as error:  # A dependency that only the constructor imports.
             raise self._failure(str(discover().find(self.kind, name) or repr(name)), error) from error
 
