@@ -1,8 +1,8 @@
 """The ``BlazePose`` extractor."""
 
+import itertools
 import math
 import shutil
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -22,13 +22,14 @@ from actiontk import (
 )
 from actiontk.utils import at_least
 from actiontk_zoo.extractors.blazepose import weights
-from actiontk_zoo.extractors.blazepose.box_search import BoxSearch, ObjectDetector, detector_files
+from actiontk_zoo.extractors.blazepose.box_search import BoxSearch
 from actiontk_zoo.extractors.blazepose.detector import BlazeDetector
 from actiontk_zoo.extractors.blazepose.landmarks import Landmarker
+from actiontk_zoo.extractors.blazepose.object_detector import ObjectDetector, detector_files
 from actiontk_zoo.extractors.blazepose.slots import LiveSlots, arrange, to_skeleton
 from actiontk_zoo.extractors.blazepose.tile_search import TileSearch
 from actiontk_zoo.extractors.blazepose.tracker import Search, Tracker
-from actiontk_zoo.extractors.frame_selection import RateLimit, TimedFrame, timed_frames
+from actiontk_zoo.extractors.frame_selection import ASSUMED_FPS, RateLimit, timed_frames
 
 
 class BlazePose(Extractor):
@@ -102,7 +103,7 @@ class BlazePose(Extractor):
         frames, seconds = [], []
         # Assumed times matter once frames are skipped, since they then say which frames are left.
         has_times = self.fps is not None or self.max_frames is not None
-        for item in self._frames(clip):
+        for item in itertools.islice(timed_frames(clip, self._rate(clip)), self.max_frames):
             frames.append(tracker.push(item.frame, item.seconds))
             seconds.append(item.seconds)
             has_times = has_times or item.known
@@ -126,11 +127,10 @@ class BlazePose(Extractor):
     def _load_blazepose(self, files: list[Path]) -> None:
         self._blaze_detector, self._landmarker = BlazeDetector(files[0]), Landmarker(files[1])
 
-    def _frames(self, clip: Video) -> Iterator[TimedFrame]:
-        stride = math.ceil(len(clip) / self.max_frames) if self.max_frames else 1
-        limit = RateLimit(self.fps or math.inf)
-        due = 0
-        for index, item in enumerate(timed_frames(clip)):
-            if index >= due and limit.admits(item.seconds):
-                due = index + stride
-                yield item
+    def _rate(self, clip: Video) -> float | None:
+        """Return the frames a second at which a clip stays within ``fps`` and ``max_frames``."""
+        if self.max_frames is None or len(clip) <= self.max_frames:
+            return self.fps
+        period = 1 / ASSUMED_FPS if clip.times is None else np.ptp(clip.times) / (len(clip) - 1)
+        allowed = self.max_frames / (len(clip) * period) if period else math.inf
+        return min(allowed, self.fps or math.inf)

@@ -7,7 +7,6 @@ import numpy as np
 
 from actiontk import PluginError
 from actiontk_zoo.extractors.blazepose.region import Floats
-from actiontk_zoo.extractors.blazepose.weights import WITHOUT_POSES
 
 
 class Network:
@@ -19,7 +18,7 @@ class Network:
         except ImportError as error:
             raise PluginError(
                 f"BlazePose needs LiteRT, which failed to import ({error}). Run: pip install ai-edge-litert\n"
-                f"It is built for Linux, for Windows on x86-64 and for Apple silicon. {WITHOUT_POSES}"
+                "It is built for Linux, Windows and Apple silicon."
             ) from error
         self._interpreter = Interpreter(model_content=_pruned(path.read_bytes(), outputs), num_threads=1)
         self._interpreter.allocate_tensors()

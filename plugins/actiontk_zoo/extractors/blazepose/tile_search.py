@@ -16,7 +16,8 @@ from actiontk_zoo.extractors.blazepose.windows import Windows
 Detector = Callable[[Frame, Region], list[Candidate]]
 
 _SWEPT_LEVELS = 3  # Of the pyramid, in the first frame.
-_EAGER_FRAMES = 15  # For so long after the start, or after the last person was seen, every frame is searched.
+# At the start, and after the last person was seen, every frame is searched until both of these have passed.
+_EAGER_FRAMES, _EAGER_SECONDS = 15, 1.0
 # Frames from one window to the next: while nobody is seen, while there is room for more, and when full.
 _EMPTY_PAUSE, _OPEN_PAUSE, _FULL_PAUSE = 3, 6, 24
 _FAILURES = 2  # The most candidates in a window that are checked in vain.
@@ -32,9 +33,11 @@ class TileSearch:
     def __init__(self, detector: Detector, estimate: Estimator, people: int) -> None:
         self._detector, self._estimate, self._people = detector, estimate, people
         self._shape: tuple[int, ...] = ()
-        self._frames = self._since_search = self._since_person = 0
+        self._frames = self._waited = 0
+        self._has_seen = False
+        self._eager_until = (0, 0.0)  # A frame and a time.
 
-    def extend(self, frame: Frame, poses: list[Pose], lost: Sequence[Region]) -> None:
+    def extend(self, frame: Frame, time: float, poses: list[Pose], lost: Sequence[Region]) -> None:
         """Add newcomers to the poses that are known in the next frame."""
         if frame.shape != self._shape:
             self._shape, self._windows = frame.shape, Windows(*frame.shape[:2])
@@ -42,17 +45,22 @@ class TileSearch:
         for region in lost:
             self._look(frame, Region(region.x, region.y, min(2 * region.size, max(frame.shape))), poses)
         self._windows.watch(frame, [pose.box for pose in poses])
-        self._since_search += 1
-        self._since_person = 0 if poses else self._since_person + 1
-        if self._since_search >= self._pause(len(poses)):
-            self._since_search = 0
-            self._take_turn(frame, poses)
+        self._has_seen = self._has_seen or bool(poses)
+        if poses or self._frames == 0:
+            self._eager_until = (self._frames + _EAGER_FRAMES, time + _EAGER_SECONDS)
+        is_eager = self._frames < self._eager_until[0] or time < self._eager_until[1]
+        self._waited += 1
+        if self._waited >= self._pause(len(poses), is_eager):
+            self._waited = 0
+            self._take_turn(frame, poses, try_harder=is_eager and not self._has_seen)
         self._frames += 1
 
-    def _pause(self, count: int) -> int:
+    def _pause(self, count: int, is_eager: bool) -> int:
+        if count >= self._people:
+            return _FULL_PAUSE
         if count:
-            return _OPEN_PAUSE if count < self._people else _FULL_PAUSE
-        return 1 if self._since_person <= _EAGER_FRAMES else _EMPTY_PAUSE
+            return max(1, _OPEN_PAUSE // count)  # The search keeps the same share of the time.
+        return 1 if is_eager else _EMPTY_PAUSE
 
     def _sweep(self, frame: Frame, poses: list[Pose]) -> None:
         """Look at ever smaller tiles, until there is no room or they are smaller than the people found."""
@@ -62,13 +70,19 @@ class TileSearch:
                 return
             for window in level:
                 self._look(frame, window, poses)
+        # Where there are several people, there are often more, whom the edges of the tiles have cut.
+        for window in self._windows.levels[:_SWEPT_LEVELS][-1]:
+            if 1 < len(poses) < self._people:
+                shift = window.size / 4
+                self._look(frame, replace(window, x=window.x - shift, size=0.85 * window.size), poses)
+                self._look(frame, replace(window, x=window.x + shift, size=0.85 * window.size), poses)
 
-    def _take_turn(self, frame: Frame, poses: list[Pose]) -> None:
-        """Look in the next window. Early in a video with nobody, try two more ways."""
+    def _take_turn(self, frame: Frame, poses: list[Pose], try_harder: bool) -> None:
+        """Look in the next window. If that finds nobody, ``try_harder`` tries two more ways."""
         x, y = self._windows.busiest()
         window = self._windows.next()
         self._look(frame, window, poses)
-        if poses or self._frames >= _EAGER_FRAMES:
+        if poses or not try_harder:
             return
         self._look(_brightened(frame), replace(window, size=0.85 * window.size, angle=-window.angle), poses)
         if poses or self._frames == 0:

@@ -40,7 +40,7 @@ class Person:
 class Search(Protocol):
     """Finds the people whom a tracker does not follow yet."""
 
-    def extend(self, frame: Frame, poses: list[Pose], lost: Sequence[Region]) -> None:
+    def extend(self, frame: Frame, time: float, poses: list[Pose], lost: Sequence[Region]) -> None:
         """Add newcomers to the poses in the next frame. Someone has just vanished from each of ``lost``."""
 
 
@@ -56,7 +56,7 @@ class Tracker:
         """Take the next RGB frame and its time in seconds, and return the people in it, by id."""
         self._tracks = [track for track in self._tracks if not track.misses or time - track.seen <= _PATIENCE]
         poses, lost = self._follow(frame, time)
-        self._search.extend(frame, poses, lost)
+        self._search.extend(frame, time, poses, lost)
         poses.sort(key=lambda pose: pose.region.size, reverse=True)
         self._assign(frame, time, poses[: self._people])
         seen = [track for track in self._tracks if not track.misses]

@@ -1,6 +1,5 @@
 """Find BlazePose's two files on this machine, or download them."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -8,9 +7,9 @@ from typing import NamedTuple
 import platformdirs
 
 from actiontk import DataError
+from actiontk.utils import cache_root, file_digest
 
 TIMEOUT = 15.0  # Seconds for which the server may be silent.
-WITHOUT_POSES = "To train without skeletons, choose a video model, such as --backbone ResNet3D."
 _ASSETS = "https://storage.googleapis.com/mediapipe-assets"
 
 
@@ -64,13 +63,13 @@ def _verified(path: Path, asset: Asset) -> Path:
 
 def _matches(path: Path, asset: Asset) -> bool:
     try:
-        return hashlib.sha256(path.read_bytes()).hexdigest() == asset.sha256
+        return file_digest(path) == asset.sha256
     except OSError:
         return False
 
 
 def _downloaded(asset: Asset) -> Path:
-    folder = platformdirs.user_cache_path("actiontk") / "models"
+    folder = (cache_root() or platformdirs.user_cache_path("actiontk")) / "models"
     if _matches(folder / asset.name, asset):
         return folder / asset.name
     if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "on", "true", "yes"):
@@ -91,5 +90,5 @@ def _unavailable(cause: str) -> DataError:
     addresses = "".join(f"\n  {asset.name}: {asset.url}" for asset in ASSETS)
     return DataError(
         f"BlazePose's weights are neither on this machine nor downloadable ({cause})."
-        f"\nSave these two files in one folder, and set ACTIONTK_MODELS=FOLDER:{addresses}\n{WITHOUT_POSES}"
+        f"\nSave these two files in one folder, and set ACTIONTK_MODELS=FOLDER:{addresses}"
     )
