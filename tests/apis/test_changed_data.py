@@ -21,16 +21,16 @@ def add_clips(numbers, root="clips", classes="ab"):
             np.save(f"{root}/{label}/{number}.npy", rng.normal(size=(6, 17, 2)))
 
 
-def test_training_clips_are_never_scored_unasked(capsys):
+def test_training_clips_are_never_scored_unasked():
     add_clips(range(10))
     for clip in train(ONE).scores.ids:
         Path(f"clips/{clip}.npy").unlink()
     add_clips(range(10, 18))
     scored = actiontk.test("run").scores.ids
     assert len(scored) and all(int(clip[2:]) >= 10 for clip in scored)
-    assert "were trained on, before the data changed, and are left out" in capsys.readouterr().err
-    assert len(actiontk.test("run", cfg_options={"dataset.test_share": 1}).scores.ids) == 32
-    assert "16 of 32 test clips have a training clip's id" in capsys.readouterr().err
+    result = actiontk.test("run", cfg_options={"dataset.test_share": 1})
+    assert len(result.scores.ids) == 16
+    assert result.metrics["data"]["left_out"]["trained"] == len(list(Path("clips").rglob("?.npy")))
 
 
 def test_all_of_a_new_folder_is_scored_whatever_its_splits_groups_and_letter_case():
@@ -51,7 +51,7 @@ def test_all_of_a_new_list_is_scored_and_not_the_old_test_list():
     scores = actiontk.test("run", data_root="new.txt", cfg_options={"dataset.test_share": 1}).scores
     assert sorted(clip[-5] for clip in scores.ids) == [*"2233"]
     options = {"dataset.test_share": 1, "dataset.type": "ClipFolder"}
-    assert len(actiontk.test("run", data_root="clips", cfg_options=options).scores.ids) == 8
+    assert len(actiontk.test("run", data_root="clips", cfg_options=options).scores.ids) == 6
 
 
 @pytest.mark.parametrize("stream", [None, "y"])

@@ -37,7 +37,8 @@ def test_a_sound_config_gets_counts_and_a_warm_cache(cli, monkeypatch, capsys):
     monkeypatch.setenv("ACTIONTK_CACHE", "cache")
     config = write_config(TWO_STREAMS)
     found = cli.json("check", config)
-    assert found["problems"] == found["notes"] == []
+    assert found["problems"] == []
+    assert found["notes"] == ["StickFigures: This data is synthetic."]
     assert found["counts"]["video"]["wave"] == {"train": 3, "val": 1, "test": 2}
     assert found["inputs"]["skeleton"] == [1, 4, 13, 3]
     entries = {path: path.stat().st_ino for path in Path("cache").rglob("*.clip")}
@@ -67,7 +68,7 @@ def test_every_problem_is_listed_at_once(clips, cli):
     (clips / "test/red/copy.avi").unlink()
     error = cli.error("train", clips)
     assert "61 clips cannot be used" in error
-    assert "actiontk check lists them all" in error
+    assert "actiontk check --json lists them all" in error
     assert not Path("work_dirs").exists()
 
 

@@ -58,7 +58,7 @@ def test_a_work_directory_holds_what_the_interface_promises(tiny_run):
             assert figures["clips"] == len(set(scores["ids"])) == 16
             assert figures["top1"] == np.mean(scores["probabilities"].argmax(1) == scores["labels"])
     content = torch.load(tiny_run / "video/epoch_2.pth", weights_only=True)
-    assert content["format_version"] == 1
+    assert content["format_version"] == 2
     assert content["meta"]["classes"][0] == "wave"
 
 
@@ -257,7 +257,7 @@ def test_scoring_a_run_repeats_its_scores_and_leaves_it_alone(tiny_run, cli):
 
 
 def test_a_newer_checkpoint_format_asks_for_an_upgrade():
-    torch.save({"format_version": 2}, "new.pth")
+    torch.save({"format_version": 3}, "new.pth")
     with pytest.raises(actiontk.DataError, match="newer actiontk"):
         actiontk.test("new.pth")
 
@@ -270,10 +270,10 @@ def test_fine_tuning_on_the_same_classes_keeps_the_head(trained, source, capsys)
     assert all(old[name].equal(new[name]) for name in old if name.endswith(("weight", "bias")))
 
 
-@pytest.mark.parametrize("classes", [list("abcdefgh"), list("abc"), "reversed"])
+@pytest.mark.parametrize("classes", [list("abcdefgh"), list("abc")])
 def test_fine_tuning_on_other_classes_replaces_the_head(trained, classes, capsys):
     content = torch.load(trained / "skeleton/epoch_3.pth", weights_only=True)
-    content["meta"]["classes"] = content["meta"]["classes"][::-1] if classes == "reversed" else classes
+    content["meta"]["classes"] = classes
     old = content["state_dict"]
     old |= {name: value[: len(classes)] for name, value in old.items() if name.startswith("cls_head")}
     torch.save(content, "source.pth")

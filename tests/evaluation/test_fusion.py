@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 import actiontk
 from actiontk import FUSIONS, ActionTKError, DataError, Fusion, Scores
-from actiontk.evaluation.fusion import fuse_scores
+from actiontk.evaluation.fusion import apply_fusion
 from tests.support.scores import random_scores, rows_of, saved
 
 A, B, C = (random_scores(seed) for seed in range(3))
@@ -108,7 +108,7 @@ def test_fitted_sum_learns_from_validation_which_stream_to_trust():
             for weights in ([1], {"a": 1, "x": 1})
         ],
         *[
-            ({"fusion": {"type": "WeightedSum", "weights": weights}}, "weights must be finite")
+            ({"fusion": {"type": "WeightedSum", "weights": weights}}, "weights'? must be")
             for weights in ([0, 0], [-1, 2], [np.inf, 1], {"a": "1", "b": [1]})
         ],
     ],
@@ -158,7 +158,7 @@ def test_a_plugins_unusable_result_is_refused(rule, message):
         __call__ = staticmethod(rule)
 
     with pytest.raises(DataError, match=f"The result of Faulty is unusable: .*{message}"):
-        fuse_scores({"a": A, "b": B}, Faulty(), {})
+        apply_fusion({"a": A, "b": B}, Faulty())
 
 
 def test_streams_are_named_by_as_little_as_tells_them_apart():

@@ -12,16 +12,17 @@ from actiontk.apis.compose import compose
 from actiontk.apis.preflight import check_experiment, check_fusable, check_validation, describe_model
 from actiontk.apis.resolve import resolve
 from actiontk.apis.sheet import save_sheet
-from actiontk.apis.stream_data import SPLITS, list_splits, read_split_data, require_clips
+from actiontk.apis.stream_data import list_splits, read_split_data, require_clips
 from actiontk.config.experiment import ConfigLike, Experiment, flag_options
 from actiontk.config.stream_spec import StreamSpec, naming_stream
 from actiontk.console import show_messages
-from actiontk.data.dataset import Splits
+from actiontk.data.dataset import SPLITS, Splits
 from actiontk.engine.initial_weights import starting_model
 from actiontk.errors import ActionTKError, ConfigError, some
 from actiontk.faults import friendly_errors
 from actiontk.files import PathLike, require_new
 from actiontk.models.device import select_device
+from actiontk.runs.notes import collect_notes
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def check(
             raise ConfigError(f"A sheet's name ends in .png, unlike {picture}.")
     if output and not isinstance(config, str | os.PathLike):
         raise ConfigError("Only a config that is given as a path or a name can be saved.")
-    with show_messages(), friendly_errors():
+    with show_messages(), friendly_errors(), collect_notes() as notes:
         experiment = resolve(config, flag_options(cfg_options, data_root), device)
         if output:
             compose(output, base=str(config), data_root=data_root, device=device, cfg_options=cfg_options)
@@ -90,9 +91,8 @@ def check(
             findings.saved.append(str(picture))
         elif picture:
             findings.notes.append("There is no sheet, since there are no usable videos or skeletons.")
-    return replace(
-        findings, problems=list(dict.fromkeys(findings.problems)), notes=list(dict.fromkeys(findings.notes))
-    )
+    problems = list(dict.fromkeys(findings.problems))
+    return replace(findings, problems=problems, notes=list(dict.fromkeys([*notes, *findings.notes])))
 
 
 def _list_streams(experiment: Experiment, findings: Findings) -> dict[str, tuple[StreamSpec, Splits]]:

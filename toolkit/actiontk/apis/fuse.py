@@ -11,7 +11,7 @@ from actiontk.evaluation.fusion import Missing
 from actiontk.evaluation.scores import Scores
 from actiontk.files import PathLike
 from actiontk.plugins.registries import FUSIONS
-from actiontk.runs.result import Result, combine
+from actiontk.runs.result import Result, combine, fit_to_validation
 from actiontk.runs.work_dir import StreamDir, WorkDir
 
 
@@ -53,7 +53,8 @@ def fuse(
     beside = [file.with_name(f"val_{file.name}") for file in files]
     held_out = [Path(path).expanduser() for path in validation] or beside
     streams = {name: Scores.load(file) for name, file in zip(names, files, strict=True)}
-    return combine(streams, config, dict(zip(names, held_out, strict=True)), missing=missing)
+    stored = fit_to_validation(config, streams, dict(zip(names, held_out, strict=True)), missing)
+    return combine(streams, stored, missing)
 
 
 def _score_files(path: Path) -> list[Path]:

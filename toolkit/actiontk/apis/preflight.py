@@ -3,15 +3,14 @@
 import itertools
 from collections.abc import Mapping
 
-import torch
-
+from actiontk.apis.figures import metrics_for_testing
 from actiontk.apis.stream_data import check_sizes
 from actiontk.config.experiment import Experiment
-from actiontk.config.schema import check_keys
 from actiontk.config.stream_spec import StreamSpec, naming_stream
+from actiontk.console import logger
 from actiontk.data.dataset import Splits
-from actiontk.engine.optim import check_training_setup, validation_watchers
-from actiontk.errors import ConfigError, IncompatibleError, some, suggest
+from actiontk.engine.checks import check_against_model, check_training_setup, validation_watchers
+from actiontk.errors import ConfigError, IncompatibleError, some
 from actiontk.evaluation.fusion import introduce
 from actiontk.loading.split_data import SplitData
 from actiontk.models.build import dry_run
@@ -22,24 +21,11 @@ from actiontk.runs.model_meta import ModelMeta
 def describe_model(name: str, spec: StreamSpec, splits: Splits, data: Mapping[str, SplitData]) -> ModelMeta:
     """Describe the model that a stream will train, and refuse clips that it cannot take."""
     classes, input_spec = [str(label) for label in splits.classes], data["train"].input_spec()
-    features = dry_run(spec.config["model"], input_spec, len(classes))
-    meta = ModelMeta(name, spec.config, classes, input_spec, features, spec.timing)
+    features = dry_run(spec.config["model"], input_spec, len(classes), spec.task)
+    meta = ModelMeta(name, spec.config, classes, input_spec, features, spec.timing, reader={})
     check_sizes(spec, meta, data.values())
-    _check_custom_keys(meta)
+    check_against_model(meta, data["train"])
     return meta
-
-
-def _check_custom_keys(meta: ModelMeta) -> None:
-    """Refuse a mistyped key, which mmengine would pass over."""
-    if not (keys := meta.config["optim_wrapper"].get("paramwise_cfg", {}).get("custom_keys")):
-        return
-    with torch.device("meta"):
-        names = [name for name, _ in meta.build().named_parameters()]
-    for key, factors in keys.items():
-        check_keys(factors, {"lr_mult": float, "decay_mult": float}, f"custom_keys.{key}.")
-        if not any(key in name for name in names):
-            parts = {part for name in names for part in name.split(".") if not part.isdecimal()}
-            raise ConfigError(f"custom_keys has {key!r}, which is in no weight's name. {suggest(key, parts)}")
 
 
 def check_validation(experiment: Experiment, spec: StreamSpec, splits: Splits) -> None:
@@ -47,12 +33,20 @@ def check_validation(experiment: Experiment, spec: StreamSpec, splits: Splits) -
     users = ["save_best"] if spec.config["default_hooks"]["checkpoint"].get("save_best") else []
     users += [watcher["type"] for watcher in validation_watchers(spec.config)]
     if experiment.fusion and FUSIONS.class_of(experiment.fusion).needs_validation:
-        users.append(experiment.fusion["type"])
+        users += [] if held_out_folds(experiment) else [experiment.fusion["type"]]
+    if spec.config.get("val_evaluator") and not splits.val:
+        logger.warning("There is no validation split, so val_evaluator at most stands in for test_evaluator.")
     if users and not splits.val:
         raise ConfigError(
             f"{users[0]} needs a validation split, and {spec.config['dataset']['type']} has none;"
             " hold one out with --cfg-options dataset.validation=0.2."
         )
+
+
+def held_out_folds(experiment: Experiment) -> int:
+    """Return the folds from which the fusion is fitted where there is no validation split; 0 for none."""
+    fusion = FUSIONS.build(experiment.fusion) if experiment.fusion else None
+    return fusion.folds if fusion and fusion.needs_validation and fusion.folds > 1 else 0
 
 
 def check_fusable(splits: Mapping[str, Splits]) -> None:
@@ -77,6 +71,7 @@ def check_experiment(experiment: Experiment) -> dict[str, StreamSpec]:
             spec = specs[name] = StreamSpec(config)
             spec.dry_run()
             check_training_setup(config)
+            metrics_for_testing(config)
     if experiment.fusion:
         introduce(FUSIONS.build(experiment.fusion), list(experiment.streams))
     return specs

@@ -1,6 +1,5 @@
 """Score a finished run, on its own test split or on other data."""
 
-import itertools
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -11,12 +10,20 @@ from typing import Any
 
 import torch
 
-from actiontk.apis.stream_data import check_sizes, list_splits, open_split_data, require_clips
+from actiontk.apis.figures import metrics_for_testing, with_figures
+from actiontk.apis.stream_data import (
+    check_sizes,
+    list_splits,
+    missing_ids,
+    open_split_data,
+    read_as_in_training,
+    require_clips,
+)
 from actiontk.config.experiment import flag_options
 from actiontk.config.stream_spec import StreamSpec
-from actiontk.console import logger, show_messages
+from actiontk.console import show_messages
 from actiontk.data.dataset import Splits
-from actiontk.data.identity import id_hashes
+from actiontk.data.names import fold_name
 from actiontk.engine.dist import init_dist, run_on_rank0
 from actiontk.engine.launch import Launcher
 from actiontk.engine.trainer import score
@@ -25,7 +32,9 @@ from actiontk.evaluation.scores import Scores
 from actiontk.faults import friendly_errors
 from actiontk.files import PathLike
 from actiontk.loading.split_data import SplitData
-from actiontk.runs.checkpoint import Checkpoint
+from actiontk.runs.leaks import Seen, describe_split, leave_out_seen
+from actiontk.runs.lineage import read_lineage
+from actiontk.runs.notes import collect_notes
 from actiontk.runs.result import Result, combine
 from actiontk.runs.run import Run
 from actiontk.runs.work_dir import WorkDir
@@ -40,6 +49,7 @@ def test(
     device: str | None = None,
     gpus: int = 1,
     stream: str | None = None,
+    skip_bad_clips: bool = False,
     cfg_options: Mapping[str, Any] | None = None,
 ) -> Result:
     """Score a work directory or a checkpoint on a test split. The run itself is never changed.
@@ -52,28 +62,36 @@ def test(
         device: ``cpu``, ``cuda`` or ``cuda:N``. By default, CUDA where there is one.
         gpus: The number of processes, each with a GPU of its own, or all on the CPU.
         stream: Score only this stream.
+        skip_bad_clips: Leave out the clips that cannot be used, and count them in the result.
         cfg_options: Overrides, such as ``{"test_pipeline.UniformSample.views": 10}``.
     """
+    options = flag_options(cfg_options, data_root, batch_size)
+    if skip_bad_clips:
+        options["skip_bad_clips"] = True
     with ExitStack() as stack:
         stack.enter_context(show_messages())
         stack.enter_context(friendly_errors())
+        notes = stack.enter_context(collect_notes())
         launcher = Launcher(stack.enter_context(init_dist(device)), gpus)
         trained = Run.open(run, stream)
-        opened = trained.with_options(flag_options(cfg_options, data_root, batch_size))
+        opened = trained.with_options(options)
         experiment = opened.experiment
         output = WorkDir(Path(work_dir or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
         run_on_rank0(partial(_require_empty, output))
-        data = _test_data(opened, trained, str(launcher.device))
+        fusion = run_on_rank0(opened.stored_fusion)
+        data, summary = _test_data(opened, trained, str(launcher.device))
         run_on_rank0(lambda: stack.enter_context(output.locked()))
-        run_on_rank0(partial(output.begin, experiment, resume=False))
+        run_on_rank0(partial(_require_empty, output))
+        run_on_rank0(partial(output.begin, experiment))
         streams = launcher.run(partial(_score_streams, opened, data, output), experiment)
 
         def conclude() -> Result:
             for name, scores in streams.items():
                 scores.save(output.stream(name).scores)
-            result = combine(
-                streams, experiment.fusion, opened.validation_scores, output.path if work_dir else None
-            )
+            result = with_figures(combine(streams, fusion), experiment.streams, opened.validation_scores)
+            untested = {"untested_classes": result.scores.untested_classes()}
+            result = result.with_details(data=summary | untested, notes=list(notes))
+            result = replace(result, work_dir=output.path if work_dir else None)
             result.save(output)
             return result
 
@@ -88,35 +106,36 @@ def _require_empty(output: WorkDir) -> None:
         raise RunError(f"{output.path} is not empty. Choose another --work-dir.")
 
 
-def _test_data(run: Run, trained: Run, device: str) -> dict[str, SplitData]:
+def _test_data(run: Run, trained: Run, device: str) -> tuple[dict[str, SplitData], dict[str, Any]]:
+    """Read each stream's test clips, less those that were trained on. Also return a summary of the data."""
     specs = {name: StreamSpec(config) for name, config in run.experiment.streams.items()}
+    skipped: list[str] = []
+    listed, seen = list_splits(specs, skipped=skipped), Seen()
+    for name, spec in specs.items():
+        require_clips(spec, listed[name], "test")
+        lineage, dataset = read_lineage(trained.checkpoints[name]), spec.config["dataset"]
+        restored = lineage[-1].restore_sides(listed[name], dataset) if lineage else listed[name]
+        if restored.test:
+            listed[name] = restored
+        for generation in lineage:
+            seen.add(listed[name], dataset, generation)
+    listed, left_out = leave_out_seen(listed, seen, redraw=False)
     streams = {}
-    for name, splits in list_splits(specs).items():
-        same_data = specs[name].config["dataset"] == trained.experiment.streams[name]["dataset"]
-        splits = _without_training_clips(splits, run.checkpoints[name], same_data)
-        specs[name].set_timing(run.checkpoints[name].meta.timing)
-        require_clips(specs[name], splits, "test")
-        streams[name] = specs[name], _relabelled(splits, run.checkpoints[name].meta.classes)
-    data = {name: own["test"] for name, own in open_split_data(streams, device).items()}
-    for name, split_data in data.items():
-        check_sizes(specs[name], run.checkpoints[name].meta, [split_data])
-    return data
-
-
-def _without_training_clips(splits: Splits, checkpoint: Checkpoint, same_data: bool) -> Splits:
-    """Leave out test clips that were trained on. In other data, an equal id may be another clip."""
-    known = checkpoint.info.get("training_clips", id_hashes([]))  # An imported checkpoint has none.
-    seen = torch.isin(id_hashes(splits.test), known).tolist()
-    if not (ids := [record.id for record in itertools.compress(splits.test, seen)]):
-        return splits
-    found = f"{checkpoint.meta.stream}: {len(ids):,} of {len(seen):,} test clips"
-    if same_data:
-        logger.info(f"{found} were trained on, before the data changed, and are left out: {some(ids)}.")
-        return replace(splits, test=[item for item, old in zip(splits.test, seen, strict=True) if not old])
-    logger.info(
-        f"Warning: {found} have a training clip's id. If they are the same clips, the score is too high."
-    )
-    return splits
+    for name, spec in specs.items():
+        meta = run.checkpoints[name].meta
+        spec.set_timing(meta.timing)
+        read_as_in_training(spec, meta)
+        metrics_for_testing(spec.config)  # A mistake in them shows before the scoring, not after it.
+        streams[name] = spec, _relabelled(listed[name], meta.classes)
+    data = open_split_data(streams, device)
+    for name, spec in specs.items():
+        check_sizes(spec, run.checkpoints[name].meta, data[name].values())
+    first = next(iter(specs))
+    summary = describe_split(listed[first], seen) | {
+        "untrained_classes": run.checkpoints[first].info.get("untrained_classes", []),
+        "left_out": left_out | {"bad": len(skipped) + len(missing_ids(streams, data))},
+    }
+    return {name: own["test"] for name, own in data.items()}, summary
 
 
 def _score_streams(
@@ -128,14 +147,10 @@ def _score_streams(
     }
 
 
-def _fold(name: str) -> str:
-    return " ".join(name.casefold().split())
-
-
 def _relabelled(splits: Splits, classes: list[str]) -> Splits:
     """Return the test split with the model's class numbers, matched by name, or else by folded name."""
-    folded = {_fold(name): number for number, name in enumerate(classes)}
-    numbers = {name: folded[_fold(name)] for name in splits.classes if _fold(name) in folded}
+    folded = {fold_name(name): number for number, name in enumerate(classes)}
+    numbers = {name: folded[fold_name(name)] for name in splits.classes if fold_name(name) in folded}
     numbers |= {name: number for number, name in enumerate(classes)}
     if unknown := sorted({splits.classes[record.label] for record in splits.test} - numbers.keys()):
         raise IncompatibleError(f"The data has classes that the model was not trained on: {some(unknown)}.")

@@ -11,6 +11,7 @@ from actiontk.cli.app import Output, cfg_options, main
 from actiontk.cli.tables import table
 from actiontk.cli.train import data_root, device
 from actiontk.console import size
+from actiontk.data.problems import summarise
 
 
 @main.command
@@ -36,7 +37,7 @@ def check(config: str, **options: Any) -> Output:
     parts.append("\n".join([*lines, *found.notes, *(f"Saved {path}" for path in found.saved)]))
     count = len(found.problems)
     verdict = f"{count:,} problem{'s' * (count > 1)}:" if count else "No problems."
-    parts.append("\n".join([verdict, *found.problems]))
+    parts.append("\n".join([verdict, *summarise(found.problems)]))
     return Output(asdict(found), "\n\n".join(filter(None, parts)), failed=bool(count))
 
 

@@ -7,9 +7,14 @@ from typing import Any
 _NUMBER = re.compile(r"[\d.,%-]*")
 
 
+def printable(text: str) -> str:
+    """Return users' text so that a terminal shows any control characters in it, and does not obey them."""
+    return text if text.isprintable() else repr(text)
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Align columns; numbers go to the right. Control characters in users' text are shown, not obeyed."""
-    cells = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in [header, *rows]]
+    """Align columns; numbers go to the right."""
+    cells = [[printable(cell) for cell in row] for row in [header, *rows]]
     columns = []
     for column in zip(*cells, strict=True):
         align = str.rjust if all(map(_NUMBER.fullmatch, column[1:])) else str.ljust
@@ -22,12 +27,21 @@ def results_table(metrics: Mapping[str, Any]) -> str:
     rows = list(metrics["streams"].items())
     if "fusion" in metrics:
         rows.append((f"fused ({metrics['fusion']['type']})", metrics["result"]))
-    titles = {"top1": "top-1", "top5": "top-5", "mean_class": "mean class"}
-    keys = [key for key in titles if key in metrics["result"]]
-    return table(
-        ["stream", *(titles[key] for key in keys), "clips"],
-        [[name, *(f"{row[key]:.1%}" for key in keys), f"{row['clips']:,}"] for name, row in rows],
-    )
+    keys = [key for key, value in metrics["result"].items() if isinstance(value, float) and key != "top1_std"]
+    titles = [re.sub(r"^top(\d+)$", r"top-\1", key).replace("mean_class", "mean class") for key in keys]
+    cells = []
+    for name, row in rows:
+        low, high = row["top1_interval"]
+        figures = [_figure(key, row.get(key)) for key in keys]
+        cells.append([name, *figures, f"{row['clips']:,}", f"{100 * low:.1f}-{high:.1%}"])
+    return table(["stream", *titles, "clips", "top-1's 95% interval"], cells)
+
+
+def _figure(key: str, value: float | None) -> str:
+    """Show an accuracy as a percentage, and any other metric's figure as it is."""
+    if value is None:
+        return "-"
+    return f"{value:.1%}" if re.fullmatch(r"top\d+|mean_class", key) else f"{value:.4g}"
 
 
 def per_class_table(result: Mapping[str, Any]) -> str:

@@ -8,7 +8,8 @@ import click
 
 import actiontk
 from actiontk.cli.app import Output, cfg_options, main
-from actiontk.cli.tables import per_class_table, results_table
+from actiontk.cli.tables import per_class_table, printable, results_table
+from actiontk.errors import some
 from actiontk.files import require_new
 
 data_root = click.option("--data-root", metavar="DIR", help="The data set's folder.")
@@ -17,6 +18,9 @@ epochs = click.option("--epochs", type=click.IntRange(1), help="Epochs; the lear
 device = click.option("--device", metavar="NAME", help="cpu, cuda or cuda:N.  [default: cuda if present]")
 gpus = click.option(
     "--gpus", type=click.IntRange(1), default=1, metavar="N", help="Use N GPUs, or N processes on the CPU."
+)
+skip_bad_clips = click.option(
+    "--skip-bad-clips", is_flag=True, help="Leave out clips that cannot be used, and count them."
 )
 per_class = click.option("--per-class", is_flag=True, help="Also print each class's figures.")
 
@@ -35,6 +39,17 @@ per_class = click.option("--per-class", is_flag=True, help="Also print each clas
 @click.option("--resume", is_flag=True, help="Skip finished streams, and continue a partial one.")
 @click.option("--load-from", metavar="RUN", help="Fine-tune a run, a stream's folder or a checkpoint.")
 @click.option("--stream", metavar="NAME", help="Train only this stream.")
+@click.option(
+    "--folds", type=click.IntRange(2), metavar="K", help="Cross-validate by group, then train on all clips."
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Train N times, and give the mean and spread.",
+)
+@skip_bad_clips
 @cfg_options
 @per_class
 def train(config: str, per_class: bool, **options: Any) -> Output:
@@ -50,6 +65,7 @@ def train(config: str, per_class: bool, **options: Any) -> Output:
 @device
 @gpus
 @click.option("--stream", metavar="NAME", help="Score only this stream.")
+@skip_bad_clips
 @cfg_options
 @per_class
 def test(run: str, per_class: bool, **options: Any) -> Output:
@@ -96,7 +112,7 @@ def fuse(
     if output:
         result.scores.save(output)
     metrics = result.metrics
-    value = metrics["result"] | {"streams": metrics["streams"], "fusion": metrics["fusion"]}
+    value = metrics["result"] | {key: metrics[key] for key in ("streams", "fusion", "caveats", "notes")}
     return Output(value, _report(metrics, per_class, output))
 
 
@@ -112,5 +128,22 @@ def _report(metrics: Mapping[str, Any], per_class: bool, saved: Path | None) -> 
     parts = [per_class_table(metrics["result"])] if per_class else []
     parts.append(results_table(metrics))
     for name, values in metrics.get("fusion", {}).get("fitted", {}).items():
-        parts.append(f"Fitted {name}: {values}")
+        parts.append(f"Fitted {name}: {_rounded(values)}")
+    if runs := metrics.get("runs"):
+        each = ", ".join(f"{run['top1']:.1%}" for run in runs)
+        spread = f"{100 * metrics['result']['top1_std']:.1f} points"
+        parts.append(f"Top-1 of the {len(runs)} runs: {each}. Their standard deviation is {spread}.")
+    if doubted := metrics.get("likely_wrong_labels"):
+        clips = some([printable(clip["id"]) for clip in doubted])
+        parts.append(f"Labels to check, likeliest to be wrong first: {clips}. metrics.json has the list.")
+    if metrics["caveats"]:
+        parts.append("\n".join(map(printable, metrics["caveats"])))
     return "\n\n".join([*parts, f"Saved in {saved}"] if saved else parts)
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_rounded(item) for item in value]
+    return round(value, 4) if isinstance(value, float) else value

@@ -2,19 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from actiontk.data.clips import Clip
+from actiontk.data.identity import Identity, link_records
 from actiontk.data.layouts import Layout
+from actiontk.data.problems import summarise
 from actiontk.data.sources import Source
-from actiontk.data.splitting import held_groups
+from actiontk.data.splitting import draw_test_groups, nearest_share
 from actiontk.data.video.sources import VIDEO_SUFFIXES, VideoFile
 from actiontk.errors import ConfigError, DataError, some
 
-_PROBLEMS_SHOWN = 50
+SPLITS = ("train", "val", "test")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Record:
     group: str | None = None
     span: tuple[float, float] | None = field(default=None, kw_only=True)
     recording: Mapping[str, Source] | None = field(default=None, kw_only=True)
+    # By kind, once ``identity.identify`` has found them.
+    identities: dict[str, Identity] = field(default_factory=dict, init=False, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Splits:
         groups_are_people: False if one person may be in several groups, as with source videos. Then, as
             when records have no group, the result says that test people may have been seen in training.
         test_draw: The share and the seed with which ``with_test_split`` drew the test split, if it did.
+        val_draw: The same for ``hold_out`` and the validation split.
     """
 
     classes: Sequence[str]
@@ -56,10 +61,21 @@ class Splits:
     notes: Sequence[str] = field(default=(), kw_only=True)
     groups_are_people: bool = field(default=True, kw_only=True)
     test_draw: tuple[float, int] | None = field(default=None, kw_only=True)
+    val_draw: tuple[float, int] | None = field(default=None, kw_only=True)
+
+    @property
+    def records(self) -> list[Record]:
+        """The records of all three splits."""
+        return [*self.train, *self.val, *self.test]
+
+    def untrained_classes(self) -> list[str]:
+        """Name the classes that have no training clip."""
+        present = {record.label for record in self.train}
+        return [str(name) for label, name in enumerate(self.classes) if label not in present]
 
     def check(self, name: str) -> None:
         """Refuse records that would make a result wrong."""
-        records = [*self.train, *self.val, *self.test]
+        records = self.records
         if repeated := [key for key, count in Counter(record.id for record in records).items() if count > 1]:
             raise DataError(f"{name} lists clips twice, or in two splits: {some(repeated)}.")
         if wrong := [record.id for record in records if not 0 <= record.label < len(self.classes)]:
@@ -72,34 +88,77 @@ class Splits:
         if problems:
             raise ListingError(problems, self)
 
-    def hold_out(self, share: float) -> "Splits":
-        """Move about ``share`` of the training clips to validation.
+    def hold_out(self, share: float, seed: int = 0) -> "Splits":
+        """Move the training clips that come nearest to ``share`` of each class to validation.
 
-        A group moves whole, each class gives its share as far as the groups allow, and every class keeps
-        a training clip. No run's seed has a say, so that the runs of one data set can be compared and fused.
+        A group moves whole, and every class keeps a training clip. A run's own seed has no say, so that the
+        runs of one data set can be compared and fused.
         """
         if self.val:
             raise ConfigError("Remove dataset.validation: this data set has a validation split of its own.")
-        train, val = self.divide_training(share)
+        train, val = _divide(self.train, link_records(self.train), nearest_share, (share, seed))
         if not val:
             raise DataError(
                 "Validation needs a class with two training clips, of different people or groups."
             )
-        return replace(self, train=train, val=val)
+        return replace(self, train=train, val=val, val_draw=(share, seed))
 
     def with_test_split(self, share: float, seed: int = 0) -> "Splits":
-        """Move about ``share`` of the training clips to the test split, for data that gives none."""
-        train, test = self.divide_training(share, seed)
+        """Move about ``share`` of the training clips to the test split, for data that gives none.
+
+        A group moves whole. Its side depends on its name, or without one on its content, so it stays there
+        when clips are added or renamed.
+        """
+        links = link_records(self.train, by_content=True)
+        train, test = _divide(self.train, links, draw_test_groups, (share, seed))
         return replace(self, train=train, test=test, test_draw=(share, seed))
 
     def divide_training(self, share: float, seed: int = 0) -> tuple[list[Record], list[Record]]:
         """Return the training clips that stay, and about ``share`` of each class, in whole groups."""
-        groups = [f"clip {item.id}" if item.group is None else f"group {item.group}" for item in self.train]
-        held = held_groups([record.label for record in self.train], groups, share, seed)
-        parts: tuple[list[Record], list[Record]] = [], []
-        for record, group in zip(self.train, groups, strict=True):
-            parts[group in held].append(record)
-        return parts
+        drawn = self.with_test_split(share, seed)
+        return list(drawn.train), list(drawn.test)
+
+    def drawn_without(self, barred: Collection[str]) -> "Splits":
+        """Draw the drawn splits again, with the clips of these ids, and their groups, kept for training.
+
+        A split that would be left empty stays as it is.
+        """
+        train, val, test = list(self.train), self.val, self.test
+        if self.test_draw and any(record.id in barred for record in test):
+            pool = [*train, *(val if self.val_draw else ()), *test]
+            rest, drawn = _divide(pool, link_records(pool, True), draw_test_groups, self.test_draw, barred)
+            if drawn:
+                train, val, test = rest, () if self.val_draw else val, drawn
+        if self.val_draw and (not val or any(record.id in barred for record in val)):
+            pool = [*train, *val]
+            links = link_records(pool)
+            train, val = _divide(pool, links, nearest_share, self.val_draw, barred)
+            if not val:
+                train, val = _divide(pool, links, nearest_share, self.val_draw)
+        return replace(self, train=train, val=val, test=test)
+
+    def without(self, ids: Collection[str]) -> "Splits":
+        """Leave the clips of these ids out of every split."""
+        train, val, test = (
+            [record for record in split if record.id not in ids]
+            for split in (self.train, self.val, self.test)
+        )
+        return replace(self, train=train, val=val, test=test)
+
+
+def _divide(
+    records: Sequence[Record],
+    links: Sequence[str],
+    choose: Callable[..., set[str]],
+    draw: tuple[float, int],
+    barred: Collection[str] = (),
+) -> tuple[list[Record], list[Record]]:
+    """Return the records that stay, and those whose groups ``choose`` holds out."""
+    linked = list(zip(records, links, strict=True))
+    barred_links = {link for record, link in linked if record.id in barred}
+    held = choose([record.label for record in records], links, *draw, barred_links)
+    staying = [record for record, link in linked if link not in held]
+    return staying, [record for record, link in linked if link in held]
 
 
 class ListingError(DataError):
@@ -107,8 +166,7 @@ class ListingError(DataError):
 
     def __init__(self, problems: Sequence[str], usable: Splits) -> None:
         lines = [f"The data has {len(problems):,} problems:"] if len(problems) > 1 else []
-        lines += [*problems[:_PROBLEMS_SHOWN], *["..."] * (len(problems) > _PROBLEMS_SHOWN)]
-        super().__init__("\n".join(lines))
+        super().__init__("\n".join([*lines, *summarise(problems)]))
         self.problems, self.usable = problems, usable
 
 

@@ -72,7 +72,3 @@ class FileSource(Source):
             if repr(value) != repr(field.default):
                 parts.append(f"{field.name}={value!r}")
         return " ".join(parts)
-
-
-def _identity(path: Path) -> str:
-    return content_hash(path)

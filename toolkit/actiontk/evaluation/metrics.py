@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from actiontk.evaluation.scores import Scores
+from actiontk.evaluation.significance import top1_interval
 
 Metrics = dict[str, Any]
 RECALL_LEVELS = np.arange(21) / 20
@@ -58,8 +59,26 @@ def evaluate(scores: Scores) -> Metrics:
         }
     return {
         **accuracies(scores),
+        "top1_interval": top1_interval(scores),
         "clips": len(scores.ids),
         "classes": list(scores.classes),
         "per_class": per_class,
         "confusion": confusion.tolist(),
     }
+
+
+def likely_wrong_labels(held_out: Scores) -> list[dict[str, Any]]:
+    """List the clips whose held-out prediction beats their label, with the widest margin first."""
+    rows, scores = np.arange(len(held_out.ids)), held_out.probabilities
+    given, best = scores[rows, held_out.labels], scores.max(1)
+    return [
+        {
+            "id": held_out.ids[row],
+            "label": held_out.classes[held_out.labels[row]],
+            "predicted": held_out.classes[scores[row].argmax()],
+            "label_score": float(given[row]),
+            "predicted_score": float(best[row]),
+        }
+        for row in np.argsort(given - best, kind="stable").tolist()
+        if given[row] < best[row]
+    ]

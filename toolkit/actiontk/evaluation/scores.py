@@ -63,6 +63,20 @@ class Scores:
                 f"{problem} for {some([self.ids[row] for row in np.flatnonzero(wrong).tolist()])}"
             )
 
+    def untested_classes(self) -> list[str]:
+        """Name the classes that have no clip."""
+        present = set(self.labels.tolist())
+        return [name for label, name in enumerate(self.classes) if label not in present]
+
+    @staticmethod
+    def concatenate(parts: Sequence["Scores"]) -> "Scores":
+        """Join the scores of different clips, which have the same classes."""
+        ids = [clip for part in parts for clip in part.ids]
+        groups = [group for part in parts for group in part.groups or [""] * len(part.ids)]
+        labels = np.concatenate([part.labels for part in parts])
+        probabilities = np.concatenate([part.probabilities for part in parts])
+        return Scores(ids, labels, parts[0].classes, probabilities, groups)
+
     def save(self, path: PathLike) -> None:
         """Write a ``.npz`` file that needs no pickle."""
         optional: dict[str, Any] = {} if self.groups is None else {"groups": np.array(self.groups, str)}

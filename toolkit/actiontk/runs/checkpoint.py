@@ -19,7 +19,7 @@ from actiontk.plugins.discovery import discover
 from actiontk.runs.model_meta import ModelMeta
 from actiontk.runs.tensor_file import load_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,16 +13,12 @@ import filelock
 
 from actiontk.config.experiment import Experiment
 from actiontk.config.literals import Config, from_source, to_source
-from actiontk.errors import DataError, RunError, some
+from actiontk.errors import DataError, RunError
 from actiontk.files import is_partial, write_text
 
 _DEFAULT_PARENT = Path("work_dirs")
 _LOCK = ".lock"
-# These may change on a resume, since none of them changes the result.
-_INCIDENTAL = re.compile(
-    r"(^|\.)(dataset\.root|test_dataloader|env_cfg|log_level|visualizer|default_hooks\.logger"
-    r"|compile|find_unused_parameters|num_workers|persistent_workers|prefetch_factor)(\.|$)"
-)
+_STATE = "state.json"
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,11 @@ class StreamDir:
     def val_scores(self) -> Path:
         """The validation scores, if there is such a split."""
         return self.path / "val_scores.npz"
+
+    @property
+    def folds(self) -> Path:
+        """The folder that has each fold's held-out scores, until the stream is finished."""
+        return self.path / "folds"
 
     @property
     def history(self) -> Path:
@@ -81,22 +82,20 @@ class WorkDir:
     path: Path
 
     @staticmethod
-    def latest(name: str) -> "WorkDir | None":
-        """Return the last of ``work_dirs/NAME``, ``NAME-2``, ... that holds a run."""
-        pattern = re.compile(rf"{re.escape(name)}(?:-(\d+))?")
-        runs = [WorkDir(path) for path in _DEFAULT_PARENT.glob("*")]
-        numbered = {
-            int(match[1] or 1): run
-            for run in runs
-            if (match := pattern.fullmatch(run.path.name)) and run.config.is_file()
-        }
-        return numbered[max(numbered)] if numbered else None
+    def named(name: str) -> "list[WorkDir]":
+        """Return those of ``work_dirs/NAME``, ``NAME-2``, ... that hold a run, oldest first."""
+        numbered = {}
+        for path in _DEFAULT_PARENT.glob("*"):
+            match = re.fullmatch(rf"{re.escape(name)}(?:-(\d+))?", path.name)
+            if match and WorkDir(path).config.is_file():
+                numbered[int(match[1] or 1)] = WorkDir(path)
+        return [numbered[number] for number in sorted(numbered)]
 
     @staticmethod
     def create(name: str) -> "WorkDir":
         """Make the next of those folders. Runs that start together get different ones."""
-        latest = WorkDir.latest(name)
-        number = int(latest.path.name.removeprefix(name).lstrip("-") or 1) if latest else 0
+        runs = WorkDir.named(name)
+        number = int(runs[-1].path.name.removeprefix(name).lstrip("-") or 1) if runs else 0
         while True:
             number += 1
             path = _DEFAULT_PARENT / (f"{name}-{number}" if number > 1 else name)
@@ -135,12 +134,20 @@ class WorkDir:
 
     def streams(self) -> dict[str, StreamDir]:
         """Return the folders of the run's streams."""
-        names = self.read_config().get("streams")
-        if not names:  # The only stream is named after its kind of clip.
-            names = [item.name for item in sorted(self.path.iterdir()) if StreamDir(item).scores.exists()][:1]
+        # The only stream of a config has no name in it, and its folder is named after its kind of clip.
+        names = self.read_config().get("streams") or self.finished_streams()[:1]
         if not names:
             raise RunError(f"{self.path} has not finished. Resume it, or give a checkpoint's path.")
         return {name: self.stream(name) for name in names}
+
+    def finished_streams(self) -> list[str]:
+        """Name the streams that have scores. A folder with a dot in its name is a fold's or a seed's run."""
+        folders = sorted(path.parent.name for path in self.path.glob("*/scores.npz"))
+        return [name for name in folders if "." not in name]
+
+    def read_experiment(self) -> Experiment:
+        """Read the saved config as an experiment, without importing any of its components."""
+        return Experiment.from_config(self.path.resolve().name, self.read_config())
 
     def read_config(self) -> Config:
         """Read the saved config as data. A downloaded run's code is never executed."""
@@ -153,34 +160,28 @@ class WorkDir:
 
     def read_metrics(self) -> dict[str, Any]:
         """Return what ``metrics.json`` holds; nothing if the run has not got that far."""
-        try:
-            return dict(json.loads(self.metrics.read_bytes()))
-        except FileNotFoundError:
-            return {}
-        except (OSError, ValueError, TypeError) as error:
-            raise DataError(f"{self.metrics} is not as actiontk wrote it: {error}.") from error
+        return _read_json(self.metrics)
 
-    def check_usable(self, experiment: Experiment, resume: bool) -> None:
-        """Refuse a folder that is in use, unless it is to be resumed with the same config."""
+    def read_state(self) -> dict[str, Any]:
+        """Return what a resume needs beside the config: the number of ``folds``, and the ``bad_clips``."""
+        return _read_json(self.path / _STATE)
+
+    def add_bad_clips(self, ids: Collection[str]) -> None:
+        """Remember the clips that could not be read, and were left out."""
+        if ids:
+            self._update_state(bad_clips=sorted({*ids, *self.read_state().get("bad_clips", [])}))
+
+    def check_usable(self, resume: bool) -> bool:
+        """Refuse a folder that is in use, unless its run is to be resumed. Tell whether it has such a run."""
         nearest = next(path for path in (self.path, *self.path.absolute().parents) if os.path.exists(path))
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
             cause = "is read-only" if nearest.is_dir() else "is not a folder"
             raise RunError(f"Cannot write to {self.path}: {nearest} {cause}. Choose another --work-dir.")
-        if not self.occupied():
-            return
-        if not (resume and self.config.is_file()):
-            cure = "Pass --resume to continue its run, or choose" if self.config.is_file() else "Choose"
-            raise RunError(f"{self.path} is not empty. {cure} another --work-dir.")
-        saved, given = _flatten(self.read_config()), _flatten(experiment.to_config())
-        changed = [
-            key for key in given | saved if saved.get(key) != given.get(key) and not _INCIDENTAL.search(key)
-        ]
-        if changed:
-            changes = some([f"{key} was {saved.get(key)!r}, not {given.get(key)!r}" for key in changed], 2)
-            raise RunError(
-                f"Cannot resume {self.path} with a changed config: {changes}.\n"
-                f"To continue it as it was, train {self.config} with --work-dir {self.path} --resume."
-            )
+        occupied = self.occupied()
+        if occupied and not (resume and self.config.is_file()):
+            fix = "Pass --resume to continue its run, or choose" if self.config.is_file() else "Choose"
+            raise RunError(f"{self.path} is not empty. {fix} another --work-dir.")
+        return occupied
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -198,12 +199,13 @@ class WorkDir:
         finally:
             lock.release()
 
-    def begin(self, experiment: Experiment, resume: bool) -> None:
+    def begin(self, experiment: Experiment, folds: int | None = None) -> None:
         """Save the config in a locked folder, and remove what a killed run was writing."""
-        self.check_usable(experiment, resume)
         for leftover in filter(is_partial, self.path.rglob(".*")):
             leftover.unlink()
         write_text(self.config, to_source(experiment.to_config(), "The complete config of this run."))
+        if folds:
+            self._update_state(folds=folds)
 
     def save_metrics(self, metrics: dict[str, Any]) -> None:
         """Write ``metrics.json``, with each list of numbers on one line."""
@@ -211,11 +213,14 @@ class WorkDir:
         text = re.sub(r"\[\n[-+\d\s.,e]+\]", lambda match: json.dumps(json.loads(match[0])), text)
         write_text(self.metrics, text + "\n")
 
+    def _update_state(self, **values: Any) -> None:
+        write_text(self.path / _STATE, json.dumps(self.read_state() | values, indent=2) + "\n")
 
-def _flatten(value: Any, key: str = "") -> dict[str, Any]:
-    if isinstance(value, list | tuple):
-        value = dict(enumerate(value))
-    if not isinstance(value, dict):
-        return {key: value}
-    nested = (_flatten(item, f"{key}.{name}".lstrip(".")) for name, item in value.items())
-    return {path: leaf for leaves in nested for path, leaf in leaves.items()}
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise DataError(f"{path} is not as actiontk wrote it: {error}.") from error

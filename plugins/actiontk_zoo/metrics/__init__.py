@@ -1,0 +1,1 @@
+"""Metrics that a config can name, beside those that every result has."""
