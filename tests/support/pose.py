@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 
+from actiontk import ReadOptions, open_path
 from tests.support.helpers import numbered_frames, write_video
 
 
@@ -14,6 +15,17 @@ def figure(frames=20, joints=17, x=300.0, size=100.0, wave=0.5, seed=0):
     poses = np.repeat(rng.uniform((-0.3, -1), (0.3, 1), (1, joints, 2)), frames, axis=0)
     poses[:, -2:, 0] += wave * np.sin(np.arange(frames) / 2)[:, None]
     return (poses * size + (x, 400)).astype(np.float32)
+
+
+def open_clip(path, layout=None, **options):
+    """Return the name and the source of the one clip at a path."""
+    (clip,) = open_path(path, ReadOptions(layout, **options))
+    return clip.name, clip.source
+
+
+def open_as(dataset, path):
+    """Return the names and sources that a model trained on a data set finds at a path."""
+    return [(clip.name, clip.source) for clip in open_path(path, dataset.read_options())]
 
 
 def save(path, array):

@@ -6,7 +6,6 @@ import numpy as np
 
 import actiontk
 from actiontk_zoo.datasets.stick_figures import ACTIONS, LAYOUT, act
-from actiontk_zoo.readers.clip_files import open_clip
 from tests.support.helpers import write_video
 
 CLASSES = ["=1+1", "<script>", "café, {\\an8}"]
@@ -41,7 +40,7 @@ class Easy(actiontk.ActionDataset):
         def record(path):
             sources = {
                 "video": actiontk.VideoFile(path),
-                "skeleton": self.open_file(path.with_suffix(".npy"), LAYOUT)[1],
+                "skeleton": actiontk.open_path(path.with_suffix(".npy"), self.read_options())[0].source,
             }
             return actiontk.Record(str(path), int(path.parent.name), sources)
 
@@ -50,8 +49,8 @@ class Easy(actiontk.ActionDataset):
             CLASSES, *([*map(record, sorted(self.root.glob(f"{n}/*/*.mp4")))] for n in names)
         )
 
-    def open_file(self, path, layout):
-        return open_clip(path, layout)
+    def read_options(self):
+        return actiontk.ReadOptions(LAYOUT)
 
 
 def train_easy(folder):

@@ -1,9 +1,9 @@
 """HMDB51 (Kuehne et al. 2011)."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from actiontk import Clip, DataError, Record, Splits, VideoFile
 from actiontk_zoo.datasets.common import VIDEO_SUFFIX, DownloadedDataset, blank_video, divide, read_lines
@@ -22,6 +22,8 @@ class HMDB51(DownloadedDataset):
     """
 
     homepage = "https://serre-lab.clps.brown.edu/resource/hmdb-a-large-human-motion-database/"
+    # The training and test clips of each official split.
+    sizes: ClassVar[Mapping[int, tuple[int, int]]] = dict.fromkeys((1, 2, 3), (3570, 1530))
 
     def __init__(self, root: str = "data/hmdb51", split: Literal[1, 2, 3] = 1) -> None:
         super().__init__(root)
@@ -48,7 +50,8 @@ class HMDB51(DownloadedDataset):
             records.append(
                 (split, Record(name, label, {"video": VideoFile(files["video"][name.lower()])}, film))
             )
-        return divide(classes, records, {"train": 3570, "test": 1530})
+        train, test = self.sizes[self.split]
+        return divide(classes, records, {"train": train, "test": test})
 
 
 def _read_list(path: Path) -> list[tuple[str, str]]:

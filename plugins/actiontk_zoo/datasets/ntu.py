@@ -3,11 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from actiontk import Clip, Layout, Record, Source, Splits, VideoFile
+from actiontk import Clip, ReadOptions, Record, Source, Splits, VideoFile
 from actiontk_zoo.datasets.common import (
     VIDEO_SUFFIX,
     DownloadedDataset,
@@ -16,11 +15,9 @@ from actiontk_zoo.datasets.common import (
     divide,
     read_lines,
 )
-from actiontk_zoo.datasets.people_crop import PeopleCrop
 from actiontk_zoo.layouts import NTU25
-from actiontk_zoo.readers.clip_files import open_clip
 from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile, has_body
-from actiontk_zoo.readers.poses import PEOPLE
+from actiontk_zoo.readers.people_crop import PeopleCrop
 
 CLASSES = re.split(
     r",\s+",
@@ -84,7 +81,7 @@ class NTU(DownloadedDataset):
 
     def examples(self) -> Sequence[Clip]:
         """Return a blank skeleton and a blank video."""
-        return blank_skeleton(NTU25, PEOPLE), blank_video(1080, 1920)
+        return blank_skeleton(NTU25, bodies=2), blank_video(1080, 1920)
 
     def splits(self, kinds: Collection[str]) -> Splits:
         """Pair the files by name, and divide them by the protocol."""
@@ -117,18 +114,10 @@ class NTU(DownloadedDataset):
             ]
         return replace(splits, notes=[*notes, *splits.notes])
 
-    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
-        """Recognise NTU's files, and the other videos and skeleton files."""
-        opened = open_clip(path, layout)
-        if not (opened and self.crop_to_people and isinstance(opened[1], VideoFile)):
-            return opened
-        beside = path.with_name(f"{opened[0]}.skeleton")
-        skeleton = beside if beside.exists() else self._known_skeletons.get(opened[0].lower(), beside)
-        return opened[0], PeopleCrop(path, skeleton)
-
-    @cached_property
-    def _known_skeletons(self) -> dict[str, Path]:
-        return self._files()["skeleton"]
+    def read_options(self) -> ReadOptions:
+        """Crop new videos as the training videos were."""
+        crop = [{"type": "NTUPeopleCrop", "root": str(self.root)}] if self.crop_to_people else []
+        return ReadOptions(NTU25, readers=tuple(crop))
 
     def _files(self) -> dict[str, dict[str, Path]]:
         return self.find(

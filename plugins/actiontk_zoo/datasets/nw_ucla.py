@@ -1,12 +1,10 @@
 """Northwestern-UCLA Multiview Action 3D (Wang et al. 2014), in the usual JSON repack."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
-from actiontk import Clip, DataError, Layout, Record, Source, Splits
+from actiontk import Clip, DataError, ReadOptions, Record, Splits
 from actiontk_zoo.datasets.common import DownloadedDataset, blank_skeleton, divide
 from actiontk_zoo.layouts import KINECT20
-from actiontk_zoo.readers.clip_files import open_clip
 from actiontk_zoo.readers.pose_json import PoseJson
 
 CLASSES = {
@@ -39,9 +37,9 @@ class NWUCLA(DownloadedDataset):
         """Return a blank skeleton."""
         return [blank_skeleton(KINECT20)]
 
-    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
-        """Recognise this data set's JSON, and the other skeleton files."""
-        return open_clip(path, layout, people=1)
+    def read_options(self) -> ReadOptions:
+        """Read one person."""
+        return ReadOptions(KINECT20, people=1)
 
     def splits(self, kinds: Collection[str]) -> Splits:
         """Divide the files by view."""
@@ -53,7 +51,7 @@ class NWUCLA(DownloadedDataset):
             if action not in CLASSES:
                 raise DataError(f"{path}: the data set has no action {action}.")
             record = Record(
-                name, list(CLASSES).index(action), {"skeleton": PoseJson(path, KINECT20, people=1)}, person
+                name, list(CLASSES).index(action), {"skeleton": PoseJson(path, self.read_options())}, person
             )
             records.append(("test" if view == "v03" else "train", record))
         return divide(list(CLASSES.values()), records, {"train": 1020, "test": 464})

@@ -1,10 +1,12 @@
 """Skeletons in PYSKL's and MMAction2's annotation files."""
 
 import functools
+import hashlib
 import re
+import reprlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +15,15 @@ import numpy as np
 from actiontk import DataError, some, suggest
 from actiontk_zoo.datasets.custom.base import OwnDataset
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks
-from actiontk_zoo.layouts import NTU25
+from actiontk_zoo.readers.pickled_clip import PickledClip
 from actiontk_zoo.readers.plain_pickle import load_plain
-from actiontk_zoo.readers.poses import PoseFile, Recording
-from actiontk_zoo.readers.tracks import Track
 
 _SPLIT = re.compile(r"(.*?)[_-]?(train|val|test)(?:ing|idation|id)?[_-]?(.*)", re.IGNORECASE)
 _NTU_NAME = re.compile(r"S\d{3}C\d{3}(P\d{3})R\d{3}A\d{3}")
 
 
 @dataclass(frozen=True)
-class PickledPoses(PoseFile):
+class PickledPoses(PickledClip):
     """One annotation of a pickle, which is already in memory."""
 
     position: int = 0
@@ -33,22 +33,17 @@ class PickledPoses(PoseFile):
     def __str__(self) -> str:
         return f"{self.name} in {self.path}"
 
-    def parse(self, max_frames: float) -> Recording:
-        """Read people x frames x joints x coordinates, and the scores."""
-        values, scores = np.asarray(self.annotation["keypoint"]), self.annotation.get("keypoint_score")
-        if values.ndim != 4:
-            raise ValueError(f"its keypoint is {values.shape}, not people x frames x joints x coordinates")
-        from_ntu = _NTU_NAME.search(self.name) and values.shape[2:] == (len(NTU25), 3)
-        if scores is None:
-            return self.from_array(values.swapaxes(0, 1), max_frames, NTU25 if from_ntu else None)
-        if np.shape(scores) != values.shape[:3]:
-            raise ValueError(f"its keypoint is {values.shape}, but its keypoint_score is {np.shape(scores)}")
-        scored = np.concatenate([values, np.asarray(scores)[..., None]], axis=-1)
-        return replace(self, coordinates=values.shape[-1]).from_array(scored.swapaxes(0, 1), max_frames)
+    def content(self) -> Mapping[str, Any]:
+        """Return the annotation."""
+        return self.annotation
 
-    def choose(self, tracks: list[Track]) -> list[Track]:
-        """Keep the file's order, unless there are more people than slots."""
-        return tracks if len(tracks) <= self.people else super().choose(tracks)
+    def identity(self) -> str:
+        """Identify the poses themselves, so that a clip is still known when the file has grown."""
+        try:
+            poses = np.ascontiguousarray(self.annotation["keypoint"], np.float32)
+        except (TypeError, ValueError, OverflowError):  # Reading reports it.
+            return super().identity()
+        return hashlib.sha256(poses.tobytes()).hexdigest()
 
 
 class PosePickle(OwnDataset):
@@ -95,7 +90,7 @@ class PosePickle(OwnDataset):
             elif "keypoint" not in fields:
                 remarks.problems.append(f"{place}: it has no keypoint.")
             elif not isinstance(label, int | float | str):
-                remarks.problems.append(f"{place}: it needs one label, not {label!r}.")
+                remarks.problems.append(f"{place}: it needs one label, not {reprlib.repr(label)}.")
             else:
                 source = PickledPoses(self.root, position=position, name=name, annotation=fields)
                 person = match[1] if (match := _NTU_NAME.search(name)) and not splits else None
@@ -139,4 +134,8 @@ def _load(path: Path, fingerprint: str) -> tuple[Sequence[Any], Mapping[Any, Any
             return annotations, lists
         case {"annotations": list(annotations)} | list(annotations):
             return annotations, {}
+        case {"keypoint": _}:
+            raise DataError(
+                f"{path} holds one clip. Put such files in a folder for each class, and give that."
+            )
     raise DataError(f"{path} is not an annotation file: it has neither 'annotations' nor a list of them.")

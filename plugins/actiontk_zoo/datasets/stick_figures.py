@@ -6,15 +6,13 @@ only in whether a limb moves towards the camera or away from it, which the flat 
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk import ActionDataset, Clip, Frame, Layout, Record, Skeleton, Source, Splits, Video
+from actiontk import ActionDataset, Clip, Frame, Layout, ReadOptions, Record, Skeleton, Source, Splits, Video
 from actiontk.utils import at_least
-from actiontk_zoo.readers.clip_files import open_clip
 
 LAYOUT = Layout.from_chains(
     "stick13",
@@ -172,9 +170,9 @@ class StickFigures(ActionDataset):
         )
         return Splits(list(ACTIONS), train=train, test=test, notes=["This data is synthetic."])
 
-    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
-        """Recognise videos, and skeleton files with a figure's joints."""
-        return open_clip(path, layout, people=1)
+    def read_options(self) -> ReadOptions:
+        """Read one figure."""
+        return ReadOptions(LAYOUT, people=1)
 
     def _record(self, split: str, label: int, take: int) -> Record:
         action, seed = list(ACTIONS)[label], (self.seed, list(self.counts).index(split), label, take)

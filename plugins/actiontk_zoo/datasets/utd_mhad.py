@@ -1,22 +1,14 @@
 """UTD-MHAD (Chen, Jafari and Kehtarnavaz 2015)."""
 
 import re
-import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
-
-from actiontk import Clip, DataError, FileSource, Layout, Record, Source, Splits, Video, VideoFile
+from actiontk import Clip, ReadOptions, Record, Source, Splits, VideoFile
 from actiontk_zoo.datasets.common import VIDEO_SUFFIX, DownloadedDataset, blank_skeleton, blank_video, divide
 from actiontk_zoo.layouts import UTD20
-from actiontk_zoo.readers.clip_files import clip_name, open_clip
-from actiontk_zoo.readers.poses import PoseFile, Recording
+from actiontk_zoo.readers.utd_mat import DepthMat, SkeletonMat
 
 CLASSES = re.split(
     r",\s+",
@@ -25,31 +17,6 @@ CLASSES = re.split(
     push, knock, catch, pick up and throw, jog, walk, sit to stand, stand to sit, lunge, squat""",
 )
 _NAME = r"(a\d+_s\d+_t\d+)"
-_DEPTH_MILLIMETRES, _DEPTH_GREYS = (2000, 3600), (255, 40)
-
-
-@dataclass(frozen=True)
-class SkeletonMat(PoseFile):
-    """A ``*_skeleton.mat`` file."""
-
-    def parse(self, max_frames: float) -> Recording:
-        """Read joints x coordinates x frames."""
-        return self.from_array(_frames(self.path, "d_skel")[:, None], max_frames, UTD20)
-
-
-@dataclass(frozen=True)
-class DepthMat(FileSource):
-    """A ``*_depth.mat`` file, as grey video: near is bright, and the background is black."""
-
-    clip_type: ClassVar[type[Clip]] = Video
-
-    def read(self) -> Video:
-        """Read height x width x frames of millimetres."""
-        greys = np.interp(np.arange(2**16), _DEPTH_MILLIMETRES, _DEPTH_GREYS).round().astype(np.uint8)
-        greys[0] = 0
-        return Video(
-            list(greys[_frames(self.path, "d_depth").astype(np.uint16)][..., None].repeat(3, axis=-1))
-        )
 
 
 class UTDMHAD(DownloadedDataset):
@@ -87,44 +54,19 @@ class UTDMHAD(DownloadedDataset):
             self.require_files(wanted[kind], numbers, files[kind])
         records = []
         for name, (action, subject, _) in sorted(numbers.items(), key=lambda item: item[1]):
-            sources = {kind: _source(kind, files[kind][name]) for kind in kinds}
+            sources = {kind: self._source(kind, files[kind][name]) for kind in kinds}
             records.append(
                 ("train" if subject % 2 else "test", Record(name, action - 1, sources, f"s{subject}"))
             )
         return divide(CLASSES, records, {"train": 431, "test": 430})
 
-    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
-        """Recognise UTD-MHAD's files, and the other videos and skeleton files."""
-        name = path.name.lower()
-        if name.endswith("_skeleton.mat"):
-            return clip_name(path.stem), SkeletonMat(path, layout, people=1)
-        if name.endswith(f"_{self.video}.mat"):
-            return clip_name(path.stem), DepthMat(path)
-        other = "color" if self.video == "depth" else "depth"
-        return None if re.match(rf"{_NAME}_{other}\.", name) else open_clip(path, layout, people=1)
+    def read_options(self) -> ReadOptions:
+        """Read one person, and pass over the other kind of video, which has the same names."""
+        if self.video == "color":
+            return ReadOptions(UTD20, people=1, ignore=rf"{_NAME}_depth\.")
+        return ReadOptions(UTD20, people=1, readers=({"type": "UTDDepth"},), ignore=rf"{_NAME}_color\.")
 
-
-def _source(kind: str, path: Path) -> Source:
-    if kind == "skeleton":
-        return SkeletonMat(path, UTD20, people=1)
-    return DepthMat(path) if path.suffix.lower() == ".mat" else VideoFile(path)
-
-
-def _frames(path: Path, variable: str) -> NDArray[Any]:
-    """Read a MATLAB array, and move its last axis, time, to the front."""
-    try:
-        with path.open("rb") as file:
-            content = loadmat(file, variable_names=[variable])
-    except (
-        MatReadError,
-        OSError,
-        ValueError,
-        IndexError,
-        TypeError,
-        NotImplementedError,
-        zlib.error,
-    ) as error:
-        raise DataError(f"{path} cannot be read as a MATLAB file: {error}.") from error
-    if variable not in content:
-        raise DataError(f"{path} has no variable {variable!r}.")
-    return np.moveaxis(np.atleast_3d(content[variable]), -1, 0)
+    def _source(self, kind: str, path: Path) -> Source:
+        if kind == "skeleton":
+            return SkeletonMat(path, self.read_options())
+        return DepthMat(path) if path.suffix.lower() == ".mat" else VideoFile(path)

@@ -18,9 +18,9 @@ from actiontk import (
     VideoFile,
 )
 from actiontk.utils import is_visible
-from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile
-from actiontk_zoo.readers.pose_json import PoseJson, PoseJsonFolder, are_frames, holds
-from actiontk_zoo.readers.pose_npy import PoseArray
+from actiontk_zoo.readers.old_ntu_skeleton import NTUSkeletonFile
+from actiontk_zoo.readers.old_pose_json import PoseJson, PoseJsonFolder, are_frames, holds
+from actiontk_zoo.readers.old_pose_npy import PoseArray
 from actiontk_zoo.readers.poses import PEOPLE, PoseFile, Recording
 
 POSE_FORMATS: Mapping[str, type[PoseFile]] = {

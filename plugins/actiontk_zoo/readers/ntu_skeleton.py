@@ -7,17 +7,14 @@ numbers are its place in the colour video.
 
 import codecs
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk import MAX_FRAMES
+from actiontk import MAX_PEOPLE, DataError, Detections, PoseFile, Reader, Track
 from actiontk_zoo.layouts import NTU25
-from actiontk_zoo.readers.poses import PoseFile, Recording, check_size
-from actiontk_zoo.readers.tracks import Track
 
 _JOINTS = len(NTU25)
 _JOINT_FIELDS = 12
@@ -29,13 +26,23 @@ _GHOST_WIDTH = 0.8
 _GHOST_SHARE = 0.7
 
 
+class NTUSkeletonReader(Reader):
+    """NTU RGB+D's .skeleton files, without the ghosts that Kinect sees in furniture."""
+
+    suffixes = (".skeleton",)
+
+    def open(self, path: Path) -> "NTUSkeletonFile":
+        """Claim every file with the suffix."""
+        return NTUSkeletonFile(path)
+
+
 @dataclass(frozen=True)
 class NTUSkeletonFile(PoseFile):
     """The real people in a ``.skeleton`` file."""
 
-    def parse(self, max_frames: float) -> Recording:
+    def parse(self) -> Detections:
         """Follow the bodies by their ids."""
-        return _parse(self.path, max_frames)
+        return _parse(self.path)
 
     def choose(self, tracks: list[Track]) -> list[Track]:
         """Reject the ghosts that Kinect sees in furniture, and put the body that moves most first."""
@@ -46,12 +53,12 @@ class NTUSkeletonFile(PoseFile):
 
     def picture_points(self) -> NDArray[np.float64]:
         """Return where the chosen people's joints are in the video, as fractions of its height and width."""
-        in_space = [track.repaired() for track in self.parsed(MAX_FRAMES).tracks]
-        chosen = set(map(id, self.choose(list(filter(None, in_space)))[: self.people]))
-        pairs = zip(in_space, _parse(self.path, MAX_FRAMES, _PICTURE_COLUMNS).tracks, strict=True)
-        points = np.array(
-            [pose for body, seen in pairs if id(body) in chosen for pose in seen.poses]
-        ).reshape(-1, 2)
+        found = self.detections()
+        if not has_body(self.path):
+            return np.zeros((0, 2))
+        chosen = [track.id for track in self.ranked(self.people(found))[: self.options.people]]
+        with self.reading():
+            points = _parse(self.path, _PICTURE_COLUMNS).values[np.isin(found.ids, chosen)].reshape(-1, 2)
         return np.asarray(points[np.isfinite(points).all(1) & points.any(1)] / _PICTURE_SIZE).clip(0, 1)
 
 
@@ -60,36 +67,39 @@ def _is_squat(track: Track) -> bool:
     return bool(np.mean(width > _GHOST_WIDTH * height) >= _GHOST_SHARE)
 
 
-def _parse(path: Path, max_frames: float, columns: tuple[int, ...] = _SPACE_COLUMNS) -> Recording:
+def _parse(path: Path, columns: tuple[int, ...] = _SPACE_COLUMNS) -> Detections:
     lines = list(filter(bytes.strip, path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()))
     if not lines:
         raise ValueError("it is empty")
-    # Ids stay text, since they have more digits than a float. One id can occur twice in a frame.
-    sightings: dict[tuple[bytes, int], list[tuple[int, int]]] = defaultdict(list)
+    # Kinect's ids have more digits than a float, and one can occur twice in a frame. So bodies are numbered.
+    numbers: dict[tuple[bytes, int], int] = {}
+    frames: list[int] = []
+    people: list[int] = []
     joint_lines: list[bytes] = []
-    frames, at = _count(lines, 0, "frames"), 1
-    check_size(frames, 0, max_frames)
-    for frame in range(frames):
-        bodies, at = _count(lines, at, f"bodies in frame {frame + 1} of {frames}"), at + 1
-        check_size(0, bodies, max_frames)
+    length = _count(lines, 0, "frames")
+    at = 1
+    for frame in range(length):
+        bodies = _count(lines, at, f"bodies in frame {frame + 1} of {length}")
+        at += 1
+        if bodies > MAX_PEOPLE:
+            raise ValueError(f"it has {bodies:,} people in a frame, and the limit is {MAX_PEOPLE}")
         ids: list[bytes] = []
         for _ in range(bodies):
-            if _count(lines, at + 1, f"joints in frame {frame + 1} of {frames}") != _JOINTS:
+            if _count(lines, at + 1, f"joints in frame {frame + 1} of {length}") != _JOINTS:
                 raise ValueError(f"a body in frame {frame + 1} does not have {_JOINTS} joints")
             body = lines[at].split(None, 1)[0]
-            sightings[body, ids.count(body)].append((frame, len(joint_lines) // _JOINTS))
+            frames.append(frame)
+            people.append(numbers.setdefault((body, ids.count(body)), len(numbers)))
             ids.append(body)
             at += 2 + _JOINTS
             joint_lines += lines[at - _JOINTS : at]
     if at != len(lines):
-        raise ValueError("it is truncated" if at > len(lines) else f"it goes on after its {frames} frames")
-    if not joint_lines:
-        return Recording([], range(frames), NTU25)
-    poses = np.loadtxt(joint_lines, np.float32, comments=None, usecols=columns).reshape(
-        -1, _JOINTS, len(columns)
+        raise ValueError("it is truncated" if at > len(lines) else f"it goes on after its {length} frames")
+    rows = np.loadtxt(joint_lines, np.float32, comments=None, usecols=columns) if frames else np.zeros(0)
+    poses = rows.reshape(-1, _JOINTS, len(columns))
+    return Detections(
+        length, np.array(frames, np.intp), poses, people, tracked=True, coordinates=len(columns), layout=NTU25
     )
-    tracks = [Track(seen[:, 0], poses[seen[:, 1]]) for seen in map(np.array, sightings.values())]
-    return Recording(tracks, range(frames), NTU25)
 
 
 def has_body(path: Path) -> bool:
@@ -104,8 +114,9 @@ def has_body(path: Path) -> bool:
                     position = [float(field) for field in fields[:3]]
                     if any(position) and all(map(math.isfinite, position)):
                         return True
-        return any(track.repaired() for track in _parse(path, math.inf).tracks)
-    except (OSError, ValueError):
+        positions = NTUSkeletonFile(path).detections().values
+        return bool((np.isfinite(positions).all(-1) & positions.any(-1)).any())
+    except (OSError, ValueError, DataError):
         return True
 
 

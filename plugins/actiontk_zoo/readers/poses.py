@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from actiontk import MAX_FRAMES, MAX_PEOPLE, Clip, DataError, FileSource, Layout, Skeleton
-from actiontk_zoo.layouts import LAYOUTS, PICTURE_LAYOUTS
+from actiontk_zoo import layouts as zoo_layouts
+from actiontk_zoo.layouts import PICTURE_LAYOUTS
 from actiontk_zoo.readers.tracks import Track, assign_slots
 
+LAYOUTS = {name: each for name, each in zoo_layouts.LAYOUTS.items() if name != "h36m17"}
 PEOPLE = 2
 CROWD = 16  # More people than this in a clip of a frame or so are probably its frames.
 _HIGHEST_SCORE = 1.5  # The peak of a heat map can be a little over 1.

@@ -12,13 +12,12 @@ from actiontk_zoo.datasets.hmdb51 import HMDB51
 from actiontk_zoo.datasets.kth import KTH
 from actiontk_zoo.datasets.ntu import CLASSES, NTU
 from actiontk_zoo.datasets.nw_ucla import NWUCLA
-from actiontk_zoo.datasets.stick_figures import LAYOUT, StickFigures
+from actiontk_zoo.datasets.stick_figures import StickFigures
 from actiontk_zoo.datasets.ucf101 import UCF101
 from actiontk_zoo.datasets.utd_mhad import UTDMHAD, DepthMat
-from actiontk_zoo.layouts import KINECT20, NTU25, UTD20
 from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile
 from tests.support.helpers import person, write_ntu_skeleton
-from tests.support.pose import counting_video, dump, frame_numbers, save, touch
+from tests.support.pose import counting_video, dump, frame_numbers, open_as, save, touch
 
 ID = 72057594037931101  # It and the next are one number as floats.
 VIDEO, BOTH = {"video"}, {"video", "skeleton"}
@@ -183,10 +182,10 @@ def test_utd_mhad_reads_its_mat_files_and_opens_them_as_in_training(tmp_path, rn
     np.testing.assert_array_equal(skeleton.read().to_array(), [poses])
     assert video.read().to_array()[0, 0, :, 0].tolist() == [0, 255, 255, 40, 40]
     absent = UTDMHAD("absent")
-    assert absent.open_file(skeleton.path, UTD20) == ("a27_s2_t1", skeleton)
-    assert absent.open_file(video.path, None) == ("a27_s2_t1", video)
-    assert absent.open_file(tmp_path / "a27_s2_t1_depth.mp4", None)[0] == "a27_s2_t1"
-    assert absent.open_file(tmp_path / "a27_s2_t1_color.avi", None) is None
+    assert open_as(absent, skeleton.path) == [("a27_s2_t1", skeleton)]
+    assert open_as(absent, video.path) == [("a27_s2_t1", video)]
+    assert open_as(absent, tmp_path / "a27_s2_t1_depth.mp4")[0][0] == "a27_s2_t1"
+    assert open_as(absent, tmp_path / "a27_s2_t1_color.avi") == []
     skeleton.path.write_bytes(skeleton.path.read_bytes()[:200])
     with pytest.raises(DataError, match=r"a27_s2_t1_skeleton\.mat cannot be read"):
         skeleton.read()
@@ -195,15 +194,15 @@ def test_utd_mhad_reads_its_mat_files_and_opens_them_as_in_training(tmp_path, rn
 def test_the_other_data_sets_open_files_as_in_training(tmp_path, rng):
     write_ntu_skeleton(tmp_path / "S001C001P001R001A001.skeleton", [[(1, person(1, rng)[0])]])
     dump(tmp_path / "a12_s01_e00_v01.json", {"skeletons": person(2, rng)[:, :20].tolist(), "label": 10})
-    for reader, layout in [(NTU, NTU25), (NWUCLA, KINECT20)]:
+    for reader in (NTU, NWUCLA):
         (record,) = reader(".").splits({"skeleton"}).train
-        name, source = reader("absent").open_file(record.sources["skeleton"].path, layout)
+        ((name, source),) = open_as(reader("absent"), record.sources["skeleton"].path)
         assert name == record.id
         assert source.read().to_bytes() == record.sources["skeleton"].read().to_bytes()
-    assert NTU().open_file(tmp_path / "S001C001P001R001A001_rgb.avi", None)[0] == "S001C001P001R001A001"
+    assert open_as(NTU(), tmp_path / "S001C001P001R001A001_rgb.avi")[0][0] == "S001C001P001R001A001"
     figure = StickFigures().examples()[0]
-    _, source = StickFigures().open_file(save(tmp_path / "figure.npy", figure.joints), LAYOUT)
-    assert source.read().to_bytes() == figure.to_bytes()
+    ((_, source),) = open_as(StickFigures(), save(tmp_path / "figure.npy", figure.joints))
+    np.testing.assert_array_equal(source.read().joints, figure.joints)
 
 
 def test_the_real_ntu_names_give_the_standard_splits(real_data, tmp_path):

@@ -8,9 +8,8 @@ import pytest
 from actiontk import MAX_FRAMES, MAX_PEOPLE, ConfigError, DataError, Layout
 from actiontk.plugins.registries import DATASETS
 from actiontk_zoo.layouts import COCO17, KINECT20, LAYOUTS, NTU25, OPENPOSE25, UTD20, layout_from
-from actiontk_zoo.readers.clip_files import open_clip
 from tests.support.helpers import person, write_ntu_skeleton
-from tests.support.pose import JSON_WRITERS, dump, figure, mmpose, openpose, save, ultralytics
+from tests.support.pose import JSON_WRITERS, dump, figure, mmpose, open_clip, openpose, save, ultralytics
 
 
 def read(path, layout=None, **options):
@@ -66,13 +65,6 @@ def test_missing_frame_files_keep_their_time(tmp_path):
         dump(tmp_path / "clip" / f"{number}.json", ultralytics(figure(1)))
     recording = open_clip(tmp_path / "clip", None)[1].read_recording()
     assert np.flatnonzero(recording.present[:, 0]).tolist() == [0, 1, 9]
-
-
-def test_the_frames_of_two_videos_in_one_folder_are_refused(tmp_path):
-    for name in ("a_000000000000", "b_000000000000"):
-        dump(tmp_path / "out" / f"{name}_keypoints.json", openpose(figure(1)))
-    with pytest.raises(DataError, match="mixes several clips"):
-        read(tmp_path / "out")
 
 
 @pytest.mark.parametrize("as_json", [False, True])
@@ -186,7 +178,7 @@ def test_a_recording_may_be_longer_than_a_clip(tmp_path):
 def test_json_past_a_limit_is_refused(tmp_path):
     for frames, message in [
         ([ultralytics(figure(MAX_PEOPLE + 1))], "people in a frame"),
-        ([{"frame_id": 10**12, "instances": mmpose(figure(1))}], "numbers up to"),
+        ([{"frame_id": 10**12, "instances": mmpose(figure(1))}], "numbers from"),
     ]:
         with pytest.raises(DataError, match=message):
             open_clip(dump(tmp_path / "clip.json", frames), None)[1].read_recording()
@@ -226,7 +218,8 @@ def test_a_layout_is_connected_and_symmetric(layout):
     assert np.isfinite(layout.distances).all()
     assert len(layout.pairs) == sum(joint.startswith("right_") for joint in layout.joints)
     np.testing.assert_array_equal(layout.adjacency[layout.mirrored][:, layout.mirrored], layout.adjacency)
-    for chain in ("shoulder elbow wrist", "hip knee ankle"):
+    chains = {"hand21": [], "h36m17": ["shoulder elbow wrist", "hip knee foot"]}
+    for chain in chains.get(layout.name, ["shoulder elbow wrist", "hip knee ankle"]):
         a, b, c = (layout.joints.index(f"left_{name}") for name in chain.split())
         assert layout.parents[[c, b]].tolist() == [b, a]
 

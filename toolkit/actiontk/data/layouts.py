@@ -59,10 +59,9 @@ class Layout:
     @functools.cached_property
     def distances(self) -> NDArray[np.float64]:
         """The number of bones from the centre to each joint; infinite where there is no path."""
-        distances = np.where(np.arange(len(self)) == self.centre, 0, np.inf)
-        for _ in self.joints:
-            distances = np.minimum(distances, np.where(self.adjacency, distances + 1, np.inf).min(1))
-        return distances
+        from scipy.sparse.csgraph import shortest_path  # Slow to import, and reading files does not need it.
+
+        return np.asarray(shortest_path(self.adjacency, unweighted=True, indices=self.centre))
 
     @functools.cached_property
     def parents(self) -> NDArray[np.intp]:
@@ -101,18 +100,23 @@ class Layout:
         if not links:
             raise ValueError("a layout needs at least one bone")
         ends = Counter(sorted(itertools.chain(*links)))
-        if (count := len(joints) or max(ends) + 1) > MAX_JOINTS:
+        count = len(joints) or max(ends) + 1
+        if count > MAX_JOINTS:
             raise ValueError(f"a layout has at most {MAX_JOINTS:,} joints, not {count:,}")
         if not joints and 0 not in ends:
             raise ValueError("no bone touches joint 0; joints are counted from 0")
         names = tuple(map(str, joints or range(count)))
-        named = tuple(
-            (index, names.index(other))
-            for index, joint in enumerate(names)
-            if joint.startswith("left_") and (other := joint.replace("left_", "right_")) in names
-        )
         centre = ends.most_common(1)[0][0] if centre is None else operator.index(centre)
-        return Layout(name, names, links, centre, mirrors or named)
+        return Layout(name, names, links, centre, mirrors or _pairs_by_name(names))
+
+
+def _pairs_by_name(names: Sequence[str]) -> tuple[tuple[int, int], ...]:
+    pairs = []
+    for index, name in enumerate(names):
+        other = name.replace("left_", "right_")
+        if name.startswith("left_") and other in names:
+            pairs.append((index, names.index(other)))
+    return tuple(pairs)
 
 
 def _number_pairs(pairs: Sequence[Sequence[int]], what: str) -> tuple[tuple[int, int], ...]:

@@ -73,7 +73,10 @@ class Predictor:
         self.classes = next(iter(self.streams.values())).meta.classes
         self._fusion = _fitted_fusion(run)
         self._by_kind = _one_for_each_kind(self.streams)
-        self.finder = Finder(self._by_kind)
+        self.finder = Finder(
+            {kind: stream.read_options for kind, stream in self._by_kind.items()},
+            {kind: stream.meta.stream for kind, stream in self._by_kind.items()},
+        )
 
     def predict(self, *inputs: Input) -> Prediction:
         """Label one recording, given as a path, an array or a clip for each kind that the model reads.
@@ -127,7 +130,8 @@ class Predictor:
         with naming("The array"):
             array: NDArray[Any] = np.asarray(item)
             likely = Video.kind if array.dtype == np.uint8 else Skeleton.kind
-            return from_array(array, self._by_kind.get(likely) or next(iter(self._by_kind.values())))
+            stream = self._by_kind.get(likely) or next(iter(self._by_kind.values()))
+            return from_array(array, stream.kind, stream.read_options)
 
 
 @contextmanager

@@ -1,18 +1,13 @@
 """One trained stream: from a clip to probabilities, exactly as in testing."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 
-from actiontk.config.stream_spec import build_dataset, build_extractor
+from actiontk.config.stream_spec import build_extractor
 from actiontk.data.clips import Clip
-from actiontk.data.dataset import ActionDataset
 from actiontk.data.pipeline import Pipeline
-from actiontk.data.sources import Source
-from actiontk.data.video.sources import VIDEO_SUFFIXES, VideoFile
-from actiontk.errors import ActionTKError
 from actiontk.evaluation.fusion import Probabilities
+from actiontk.inference.read_options import read_options
 from actiontk.loading.dataloader import Batch
 from actiontk.loading.extraction import Extraction
 from actiontk.models.device import precision_on
@@ -33,18 +28,7 @@ class Stream:
         extractor = build_extractor(config)
         self.extraction = Extraction(extractor, str(device)) if extractor else None
         self.kind = (extractor or self.model.backbone).accepts.kind  # The kind that a user gives it.
-        self.dataset: ActionDataset | None = None
-        self.dataset_problem = ""
-        try:
-            self.dataset = build_dataset(config["dataset"])[0]
-        except ActionTKError as error:  # Video can be read without it.
-            self.dataset_problem = str(error)
-
-    def open_file(self, path: Path) -> tuple[str, Source] | None:
-        """Recognise a file as the training data set does. Return its name and its source."""
-        if self.dataset is None:
-            return (path.stem, VideoFile(path)) if path.suffix.lower() in VIDEO_SUFFIXES else None
-        return self.dataset.open_file(path, self.meta.input.layout)
+        self.read_options = read_options(self.meta)
 
     def probabilities(self, prepared: Clip) -> Probabilities:
         """Classify a clip that has been through the pipeline's fixed steps."""

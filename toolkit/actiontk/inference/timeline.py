@@ -192,7 +192,7 @@ def _people(frames: Sequence[Any]) -> Clip | None:
         values = np.zeros((len(seen), *np.max([frame.values.shape[1:] for frame in seen], 0)), np.float32)
         for slots, frame in zip(values, seen, strict=True):
             slots[: frame.values.shape[1]] = frame.values[0]
-        return Poses(values, seen[0].stream).read()
+        return Poses(values, seen[0].options).read()
     scores = None if seen[0].scores is None else np.concatenate([frame.scores for frame in seen])
     clip = Skeleton(np.concatenate([frame.joints for frame in seen]), seen[0].layout, scores)
     most_seen = np.argsort(-clip.present.sum(0), kind="stable")  # The first slot is the actor's.

@@ -8,6 +8,7 @@ import pytest
 from actiontk import DataError
 from actiontk_zoo.datasets.ntu import NTU
 from tests.support.helpers import person, write_ntu_skeleton, write_video
+from tests.support.pose import open_as
 
 NAME = "S001C002P001R001A001"
 
@@ -47,9 +48,9 @@ def test_the_crop_holds_the_actor_and_not_the_ghost(tmp_path, box, corner, size)
 def test_a_new_video_is_cropped_as_in_training_or_refused(tmp_path):
     video = write_clip(tmp_path / "ntu", (900, 300, 1100, 700))
     dataset = NTU(str(tmp_path / "ntu"), crop_to_people=True)
-    assert dataset.open_file(video, None)[1] == dataset.splits({"video"}).train[0].sources["video"]
+    assert open_as(dataset, video)[0][1] == dataset.splits({"video"}).train[0].sources["video"]
     new = shutil.copy(video, tmp_path / "new.avi")
     with pytest.raises(DataError, match=r"new\.avi is cropped to its people, which needs .*new\.skeleton"):
-        dataset.open_file(new, None)[1].read()
+        open_as(dataset, new)[0][1].read()
     shutil.copy(tmp_path / "ntu/skeletons" / f"{NAME}.skeleton", tmp_path / "new.skeleton")
-    assert dataset.open_file(new, None)[1].read().frame_shape == (52, 52, 3)
+    assert open_as(dataset, new)[0][1].read().frame_shape == (52, 52, 3)

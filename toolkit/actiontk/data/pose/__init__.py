@@ -1,0 +1,1 @@
+"""What all skeleton formats share: from detections to tracks, and from tracks to a ``Skeleton``."""
