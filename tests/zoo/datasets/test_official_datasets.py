@@ -87,7 +87,7 @@ def test_ntu_gaps_nans_and_new_ids(tmp_path, rng):
         ("1\n0\n0\n", "goes on"),
         ("x\n", "'x'"),
         ("1\n1\n7 0\n20\n", "25 joints"),
-        (f"{MAX_FRAMES + 1}\n", "limit"),
+        pytest.param(f"{MAX_FRAMES + 1}\n" + "0\n" * (MAX_FRAMES + 1), "limit", id="long"),
         ("1\n999\n", "people in a frame"),
     ],
 )

@@ -158,7 +158,7 @@ def test_the_wrong_layout_for_the_model_is_refused(tmp_path):
     ("shape", "message"),
     [
         ((MAX_FRAMES + 1, 2, 2), "limit for a clip"),
-        ((9, MAX_PEOPLE + 1, 17, 2), "people in a frame"),
+        ((300, MAX_PEOPLE + 1, 17, 2), "people in a frame"),
         ((20, 34), "its shape is"),
         ((3, 20, 17), "its shape is"),
         ((2, 60, 17, 2), "people before frames"),

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from typing_extensions import Self
@@ -26,18 +26,21 @@ class PoseSegment(Source):
     """The frames from ``start`` seconds until just before ``end``, with their times.
 
     ``clock`` gives the times: a frame rate, the video that the poses came from, or None for the file's own.
+    With ``"frames"``, ``start`` and ``end`` are frames counted from 0, and the file keeps any times it has.
     """
 
     clip_type: ClassVar[type[Clip]] = Skeleton
     file: PoseFile
     start: float = 0
     end: float = math.inf
-    clock: float | Path | None = None
+    clock: float | Path | Literal["frames"] | None = None
 
     def __str__(self) -> str:
         if self._is_whole:
             return str(self.file)
-        return f"{self.file} from {self.start:g} s" + (f" to {self.end:g} s" if self.end < math.inf else "")
+        form = "frame {:.0f}" if self.clock == "frames" else "{:g} s"
+        until = f" to {form.format(self.end)}" if self.end < math.inf else ""
+        return f"{self.file} from {form.format(self.start)}{until}"
 
     def with_options(self, options: ReadOptions) -> Self:
         """Return the same segment, read with other options."""
@@ -74,7 +77,11 @@ class PoseSegment(Source):
         people = all_people(self.file)
         times = self._times(people)
         frames = people.frames
-        if not self._is_whole:
+        if self.clock == "frames":
+            if math.inf > self.end > len(frames) + _FRAMES_PAST_END:
+                raise DataError(f"{self} cannot be read: the recording has {len(frames):,} frames.")
+            frames = frames[int(self.start) : int(min(self.end, len(frames)))]
+        elif not self._is_whole:
             if times is None:
                 raise DataError(f"{self.file} has no times, so start and end need dataset.fps.")
             self._check_end(times)
@@ -84,7 +91,7 @@ class PoseSegment(Source):
         return replace(people.within(frames), times=times)
 
     def _times(self, people: People) -> Times | None:
-        if self.clock is None:
+        if self.clock is None or self.clock == "frames":
             return people.times
         length = len(people.frames)
         if not isinstance(self.clock, Path):
