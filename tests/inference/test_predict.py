@@ -116,14 +116,14 @@ def test_one_frame_is_enough(models, tmp_path):
     assert astuple(segment)[:3] == (0, 0.04, CLASSES[2])
 
 
-def test_a_checkpoint_alone_labels_video_without_its_data_set(cli, run, clips, monkeypatch):
+def test_a_checkpoint_alone_labels_clips_without_its_data_set(cli, run, clips, monkeypatch):
     shutil.copy(next(run.glob("video/*.pth")), "model.pth")
     monkeypatch.delitem(actiontk.DATASETS.module_dict, "Easy")
     shutil.copy(clips / "0/take0.mp4", "no suffix")
     assert [entry["label"] for entry in cli.json("predict", "model.pth", clips / "1", "no suffix")] == [
         CLASSES[label] for label in (1, 1, 0)
     ]
-    assert "'Easy'" in cli("predict", run, clips / "0/take0.npy", "--stream", "skeleton", status=1).stderr
+    assert "=1+1" in cli("predict", run, clips / "0/take0.npy", "--stream", "skeleton").stdout
 
 
 def test_bad_files_are_reported_and_the_rest_are_labelled(cli, run, clips, tmp_path):
