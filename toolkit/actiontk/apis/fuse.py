@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from actiontk.console import show_messages
 from actiontk.errors import ConfigError, DataError, some
 from actiontk.evaluation.fusion import Missing
 from actiontk.evaluation.scores import Scores
 from actiontk.files import PathLike
 from actiontk.plugins.registries import FUSIONS
+from actiontk.runs.notes import collect_notes
 from actiontk.runs.result import Result, combine, fit_to_validation
 from actiontk.runs.work_dir import StreamDir, WorkDir
 
@@ -53,8 +55,9 @@ def fuse(
     beside = [file.with_name(f"val_{file.name}") for file in files]
     held_out = [Path(path).expanduser() for path in validation] or beside
     streams = {name: Scores.load(file) for name, file in zip(names, files, strict=True)}
-    stored = fit_to_validation(config, streams, dict(zip(names, held_out, strict=True)), missing)
-    return combine(streams, stored, missing)
+    with show_messages(), collect_notes() as notes:
+        stored = fit_to_validation(config, streams, dict(zip(names, held_out, strict=True)), missing)
+        return combine(streams, stored, missing).with_details(notes=notes)
 
 
 def _score_files(path: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from actiontk.data.problems import summarise
 from actiontk.errors import DataError, IncompatibleError
 from actiontk.loading.cache import ClipCache
 from actiontk.loading.cache_fill import fill
+from actiontk.loading.cache_limit import trim_cache
 from actiontk.loading.dataloader import ClipDataset
 from actiontk.loading.extraction import ExtractedSource, Extraction, extraction_store
 from actiontk.loading.split_data import SplitData
@@ -116,6 +117,7 @@ def read_split_data(streams: Streams, device: str = "cpu", held_out: bool = Fals
                 data[name][split] = split_data
         if "train" in data[name]:
             spec.set_timing(Timing.of(data[name]["train"].infos))
+    trim_cache()
     problems = list(dict.fromkeys(problems))
     if problems and skips_bad_clips(spec.config for spec, _ in streams.values()):
         usable = _without(data, missing_ids(streams, data), streams)

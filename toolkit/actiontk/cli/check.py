@@ -49,11 +49,14 @@ def cache(clear: bool) -> Output:
     Set ACTIONTK_CACHE to a folder to move it, or to "off".
     """
     from actiontk.loading.cache_folder import cache_folder, cache_usage
+    from actiontk.loading.cache_limit import cache_limit
 
     folder = cache_folder()
     clips, total = cache_usage(folder, clear) if folder else (0, 0)
     content = f"{clips:,} clips ({size(total)})"
     text = f"Deleted {content} from {folder}." if clear else f"{folder} holds {content}."
+    if folder and not clear:
+        text = f"The limit is {size(cache_limit(folder))} (ACTIONTK_CACHE_LIMIT).\n{text}"
     value = {"folder": folder and str(folder), "clips": clips, "bytes": total, "cleared": clear}
     return Output(value, text if folder else "The cache is off, since ACTIONTK_CACHE is 'off'.")
 

@@ -131,5 +131,5 @@ def _common_ids(streams: Mapping[str, Scores], missing: Missing) -> list[str]:
                 f"{problem}\nPass --missing drop to fuse the {len(shared):,} shared clips,"
                 " or --missing partial to score each clip with the streams that have it."
             )
-        logger.info(problem)
+        logger.warning(problem)
     return sorted(shared if missing == "drop" else everything)
