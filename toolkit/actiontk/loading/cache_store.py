@@ -111,10 +111,6 @@ class CacheStore:
         self._write(key, data, header_json)
         return CacheEntry(memoryview(data), memoryview(header_json))
 
-    def put(self, key: bytes, data: bytes, info: ClipInfo) -> None:
-        """Store a clip."""
-        self._write(key, data, json.dumps(EntryHeader(info, "", [], [])).encode())
-
     def mark_used(self, keys: Iterable[bytes]) -> None:
         """Date these entries to now, so that they are the last to be evicted."""
         if self.folder is None:
