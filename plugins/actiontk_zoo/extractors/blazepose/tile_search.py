@@ -1,5 +1,6 @@
 """Finding people with BlazePose's own detector, in tiles, at a bounded cost."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -64,18 +65,20 @@ class TileSearch:
 
     def _sweep(self, frame: Frame, poses: list[Pose]) -> None:
         """Look at ever smaller tiles, until there is no room or they are smaller than the people found."""
-        for level in self._windows.levels[:_SWEPT_LEVELS]:
+        levels = self._windows.levels[:_SWEPT_LEVELS]
+        for level in levels:
             smallest = min((pose.region.size for pose in poses), default=0.0)
             if len(poses) >= self._people or level[0].size < smallest:
                 return
             for window in level:
                 self._look(frame, window, poses)
-        # Where there are several people, there are often more, whom the edges of the tiles have cut.
-        for window in self._windows.levels[:_SWEPT_LEVELS][-1]:
-            if 1 < len(poses) < self._people:
-                shift = window.size / 4
-                self._look(frame, replace(window, x=window.x - shift, size=0.85 * window.size), poses)
-                self._look(frame, replace(window, x=window.x + shift, size=0.85 * window.size), poses)
+        # A view so wide that people are small often has more of them, whom the edges of the tiles have cut.
+        if any(pose.region.size < max(frame.shape) / 3 for pose in poses):
+            for window, shift in itertools.product(levels[-1], (-0.25, 0.25)):
+                if len(poses) < self._people:
+                    self._look(
+                        frame, Region(window.x + shift * window.size, window.y, 0.85 * window.size), poses
+                    )
 
     def _take_turn(self, frame: Frame, poses: list[Pose], try_harder: bool) -> None:
         """Look in the next window. If that finds nobody, ``try_harder`` tries two more ways."""
