@@ -7,11 +7,14 @@ from .apis.compose import compose as compose
 from .apis.export import export as export
 from .apis.fuse import fuse as fuse
 from .apis.import_checkpoint import import_checkpoint as import_checkpoint
+from .apis.pose import PoseResult as PoseResult
+from .apis.pose import pose as pose
 from .apis.test import test as test
 from .apis.train import train as train
 from .data.clip_files import ClipFile as ClipFile
 from .data.clip_files import clip_name as clip_name
 from .data.clip_files import clip_suffixes as clip_suffixes
+from .data.clip_files import find_clips as find_clips
 from .data.clip_files import open_path as open_path
 from .data.clip_info import Timing as Timing
 from .data.clips import Clip as Clip
