@@ -1,7 +1,7 @@
 """Run a table of a paper or of the docs, and print the mean and spread beside the paper's figure.
 
-Each row is a packaged config with overrides. It is trained once for each seed and split, in a folder of its
-own. Repeat the command to continue after an interruption; finished runs are only read.
+Each row is a packaged config with overrides. Each of its splits is one ``train --seeds``, in a folder of its
+own. Repeat the command to continue after an interruption; finished runs are not trained again.
 """
 
 import json
@@ -18,35 +18,31 @@ import actiontk
 from actiontk.cli.app import cfg_options
 from actiontk.cli.tables import table
 from actiontk.console import duration
+from actiontk.evaluation.metrics import accuracies
+from actiontk.runs.work_dir import StreamDir, WorkDir
 
 
 def run_row(row: Row, folder: Path, seeds: int, overrides: dict[str, Any], **flags: Any) -> list[list[str]]:
     """Train a row's runs. Return its line of the table, and one for each stream if it has several."""
     runs: dict[str, list[tuple[float, float]]] = defaultdict(list)  # Top-1 and seconds, by title.
     for number, split in enumerate(row.splits, 1):
-        for seed in range(seeds):
-            work_dir = (
-                folder / re.sub(r"\W+", "-", row.title.lower()).strip("-") / f"split{number}-seed{seed}"
-            )
-            options = {**row.options, **split, **overrides}
-            result = actiontk.train(
-                row.config or flags["data_root"],
-                work_dir=work_dir,
-                seed=seed,
-                resume=True,
-                cfg_options=options,
-                **flags,
-            )
-            streams = result.metrics["streams"]
-            seconds = {name: _training_seconds(work_dir / name) for name in streams}
-            runs[row.title].append((result.metrics["result"]["top1"], sum(seconds.values())))
-            for name in streams if len(streams) > 1 else ():
-                runs[f"  {name}"].append((streams[name]["top1"], seconds[name]))
+        work_dir = folder / re.sub(r"\W+", "-", row.title.lower()).strip("-") / f"split{number}"
+        options = {**row.options, **split, **overrides}
+        config = row.config or flags["data_root"]
+        actiontk.train(
+            config, work_dir=work_dir, seed=0, seeds=seeds, resume=True, cfg_options=options, **flags
+        )
+        for run in WorkDir(work_dir).seeds(seeds):
+            result = actiontk.Result.load(run)
+            seconds = {name: _training_seconds(own) for name, own in run.streams().items()}
+            runs[row.title].append((accuracies(result.scores)["top1"], sum(seconds.values())))
+            for name, scores in result.streams.items() if len(seconds) > 1 else ():
+                runs[f"  {name}"].append((accuracies(scores)["top1"], seconds[name]))
     return [[title, *_summary(own), row.paper if title == row.title else ""] for title, own in runs.items()]
 
 
-def _training_seconds(stream: Path) -> float:
-    return float(sum(epoch["seconds"] for epoch in json.loads((stream / "history.json").read_text())))
+def _training_seconds(stream: StreamDir) -> float:
+    return float(sum(epoch["seconds"] for epoch in json.loads(stream.history.read_text())))
 
 
 def _summary(runs: list[tuple[float, float]]) -> list[str]:

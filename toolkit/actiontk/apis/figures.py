@@ -24,7 +24,7 @@ def with_figures(result: Result, configs: Mapping[str, Config], validation: Mapp
         metrics = metrics_for_testing(configs[name])
         streams[name] = figures(scores, metrics)
         fused |= figures(result.scores, metrics)
-        if validation[name].exists():
+        if name in validation and validation[name].exists():
             held_out = Scores.load(validation[name])
             validated[name] = evaluate(held_out) | figures(held_out, build_evaluator(configs[name]))
     result = result.with_details(streams=streams, result=fused)

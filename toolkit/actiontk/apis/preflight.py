@@ -1,10 +1,11 @@
 """The checks of a stream against its data, which ``train`` and ``check`` share."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from operator import itemgetter
 
 from actiontk.apis.figures import metrics_for_testing
-from actiontk.apis.stream_data import check_sizes
 from actiontk.config.experiment import Experiment
 from actiontk.config.stream_spec import StreamSpec, naming_stream
 from actiontk.console import logger
@@ -26,6 +27,33 @@ def describe_model(name: str, spec: StreamSpec, splits: Splits, data: Mapping[st
     check_sizes(spec, meta, data.values())
     check_against_model(meta, data["train"])
     return meta
+
+
+def check_sizes(spec: StreamSpec, meta: ModelMeta, data: Collection[SplitData]) -> None:
+    """Refuse clips of a shape or a layout that the model cannot take."""
+    for split_data in data:
+        layout = getattr(split_data.samples.clips[0], "layout", None)
+        if layout != meta.input.layout:
+            found, needed = (getattr(item, "name", None) for item in (layout, meta.input.layout))
+            raise IncompatibleError(f"The model reads the layout {needed!r}, but the data has {found!r}.")
+    examples = {
+        shape[1:]: record
+        for split_data in data
+        for shape, record in zip(split_data.shapes, split_data.records, strict=True)
+    }
+    examples.pop(meta.input.shape, None)
+    if not examples:
+        return
+    # If the smallest of each side works, the others do too.
+    smallest = {min(examples, key=itemgetter(axis)) for axis in range(len(meta.input.shape))}
+    for shape in smallest:
+        input_spec = replace(meta.input, shape=shape)
+        found = f"{examples[shape].id} gives {input_spec} and the model is built for {meta.input}"
+        if spec.head.fixed_size:
+            raise spec.size_error(found)
+        if shape[-1] != meta.input.shape[-1]:
+            raise IncompatibleError(f"All clips need the same number of channels, but {found}.")
+        dry_run(meta.config["model"], input_spec, len(meta.classes), spec.task)
 
 
 def check_validation(experiment: Experiment, spec: StreamSpec, splits: Splits) -> None:

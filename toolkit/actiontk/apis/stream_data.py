@@ -1,7 +1,6 @@
 """A stream's data: read and checked in full, then served in batches."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,14 +10,13 @@ from actiontk.console import logger
 from actiontk.data.clip_info import ClipInfo, Shape, Timing
 from actiontk.data.dataset import SPLITS, ListingError, Record, Splits
 from actiontk.data.problems import summarise
-from actiontk.errors import DataError, IncompatibleError
+from actiontk.errors import DataError
 from actiontk.loading.cache import ClipCache
 from actiontk.loading.cache_fill import fill
 from actiontk.loading.cache_limit import trim_cache
 from actiontk.loading.dataloader import ClipDataset
 from actiontk.loading.extraction import ExtractedSource, Extraction, extraction_store
 from actiontk.loading.split_data import SplitData
-from actiontk.models.build import dry_run
 from actiontk.runs.model_meta import ModelMeta
 
 HELD_OUT = "held out"  # The training clips, as the test pipeline gives them.
@@ -201,29 +199,3 @@ def _final_shapes(
         except ValueError as error:
             problems[index] = f"{clips.sources[index]} does not suit the pipeline: {error}."
     return shapes, problems
-
-
-def check_sizes(spec: StreamSpec, meta: ModelMeta, data: Collection[SplitData]) -> None:
-    """Refuse clips of a shape or a layout that the model cannot take."""
-    for split_data in data:
-        layout = getattr(split_data.samples.clips[0], "layout", None)
-        if layout != meta.input.layout:
-            found, needed = (getattr(item, "name", None) for item in (layout, meta.input.layout))
-            raise IncompatibleError(f"The model reads the layout {needed!r}, but the data has {found!r}.")
-    examples = {
-        shape[1:]: record
-        for split_data in data
-        for shape, record in zip(split_data.shapes, split_data.records, strict=True)
-    }
-    examples.pop(meta.input.shape, None)
-    # If the smallest of each side works, the others do too.
-    for shape in {
-        min(examples, key=lambda shape: shape[axis]) for axis in range(len(meta.input.shape)) if examples
-    }:
-        input_spec = replace(meta.input, shape=shape)
-        found = f"{examples[shape].id} gives {input_spec} and the model is built for {meta.input}"
-        if spec.head.fixed_size:
-            raise spec.size_error(found)
-        if shape[-1] != meta.input.shape[-1]:
-            raise IncompatibleError(f"All clips need the same number of channels, but {found}.")
-        dry_run(meta.config["model"], input_spec, len(meta.classes), spec.task)

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from actiontk.apis.figures import metrics_for_testing, with_figures
+from actiontk.apis.preflight import check_sizes
 from actiontk.apis.stream_data import (
-    check_sizes,
     list_splits,
     missing_ids,
     open_split_data,

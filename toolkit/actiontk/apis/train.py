@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from actiontk.apis.conclude import conclude
-from actiontk.apis.find_run import data_roots, find_work_dir, is_data_gone
-from actiontk.apis.jobs import Jobs
-from actiontk.apis.plan import History, Listing, Part, check_repeats, plan
 from actiontk.apis.resolve import resolve
+from actiontk.apis.training.conclude import conclude
+from actiontk.apis.training.find_run import data_roots, find_work_dir, is_data_gone
+from actiontk.apis.training.jobs import Jobs
+from actiontk.apis.training.plan import History, Listing, Part, check_repeats, plan
 from actiontk.config.experiment import ConfigLike, Experiment, flag_options
 from actiontk.console import logger, show_messages
 from actiontk.engine.dist import init_dist, run_on_rank0

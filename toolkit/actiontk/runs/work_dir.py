@@ -126,6 +126,10 @@ class WorkDir:
         """Return a stream's folder."""
         return StreamDir(self.path / name)
 
+    def seeds(self, count: int) -> "list[WorkDir]":
+        """Return the runs of so many seeds. The first is this one."""
+        return [WorkDir(self.path / seed_folder(index)) for index in range(count)]
+
     def occupied(self) -> bool:
         """Tell whether anything is here that writing could destroy."""
         if not self.path.is_dir():
@@ -215,6 +219,11 @@ class WorkDir:
 
     def _update_state(self, **values: Any) -> None:
         write_text(self.path / _STATE, json.dumps(self.read_state() | values, indent=2) + "\n")
+
+
+def seed_folder(index: int) -> str:
+    """Name the folder, within a run, of the seed at a position counted from 0. No stream has such a name."""
+    return f"seed.{index + 1}" if index else ""
 
 
 def _read_json(path: Path) -> dict[str, Any]:

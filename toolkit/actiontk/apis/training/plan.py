@@ -14,7 +14,7 @@ from actiontk.engine.resume import last_checkpoints, read_ancestors
 from actiontk.errors import ConfigError
 from actiontk.runs.leaks import Seen, describe_split, leave_out_seen
 from actiontk.runs.lineage import Generation, read_lineage
-from actiontk.runs.work_dir import WorkDir
+from actiontk.runs.work_dir import WorkDir, seed_folder
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def plan(
     for name, splits in kept.items():
         if history.own:
             kept[name] = history.own[0].restore_sides(splits, experiment.streams[name]["dataset"])
-    return [part(f"seed.{offset + 1}" if offset else "", kept, left_out, offset) for offset in range(seeds)]
+    return [part(seed_folder(offset), kept, left_out, offset) for offset in range(seeds)]
 
 
 def _with_later_seed(experiment: Experiment, offset: int) -> Experiment:

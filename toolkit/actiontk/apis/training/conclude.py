@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from actiontk.apis.figures import with_figures
-from actiontk.apis.plan import Part
 from actiontk.apis.stream_data import skips_bad_clips
+from actiontk.apis.training.plan import Part
 from actiontk.console import logger
 from actiontk.errors import some
 from actiontk.evaluation.fusion import Missing
@@ -33,7 +33,8 @@ def conclude(parts: Sequence[Part], run: WorkDir, notes: Sequence[str]) -> Resul
         result = _cross_validated(top, run, pool_folds(others))
     if waiting := [name for name in top.experiment.streams if name not in result.streams]:
         logger.info(f"Not fused yet: {some(waiting)} must be trained too, with --resume.")
-    result = replace(result, work_dir=run.path).with_details(notes=list(notes))
+    earlier = run.read_metrics().get("notes", [])  # The clips of finished streams are not read again.
+    result = replace(result, work_dir=run.path).with_details(notes=list(dict.fromkeys([*earlier, *notes])))
     result.save(run)
     return result
 
@@ -58,7 +59,8 @@ def _cross_validated(last: Part, run: WorkDir, pooled: Result) -> Result:
     experiment, config = last.experiment, last.experiment.fusion
     fits = bool(config and FUSIONS.class_of(config).needs_validation)
     validation = {name: run.stream(name).val_scores for name in pooled.streams}
-    result = with_figures(pooled, experiment.streams, validation)
+    validated = any(splits.val for _, splits in last.streams.values())
+    result = with_figures(pooled, experiment.streams, validation if validated else {})
     for name, (_, splits) in last.streams.items():
         if fits and not splits.val:
             pooled.streams[name].save(validation[name])

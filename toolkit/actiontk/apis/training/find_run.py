@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from actiontk.apis.plan import History, Listing, plan
+from actiontk.apis.training.plan import History, Listing, plan
 from actiontk.config.experiment import Experiment
 from actiontk.engine.resume import check_unchanged, last_checkpoints
 from actiontk.errors import ActionTKError

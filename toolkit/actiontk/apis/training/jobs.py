@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from actiontk.apis.plan import Part
 from actiontk.apis.preflight import describe_model, held_out_folds
 from actiontk.apis.stream_data import HELD_OUT, missing_ids, open_split_data, read_as_in_training
+from actiontk.apis.training.plan import Part
 from actiontk.config.experiment import Experiment
 from actiontk.config.stream_spec import naming_stream
 from actiontk.data.content_hash import short_hash
@@ -74,10 +74,9 @@ class Jobs:
             self.streams[name] = job.tried(device)
         for name in list(self.streams):
             job, folder = self.streams.pop(name), run.stream(name)  # Popped, so that its memory is freed.
-            data = dict(job.data)
-            if held_out := data.pop(HELD_OUT, None):
-                HeldOutJob(job, held_out, self.folds).run(folder, device)
-            replace(job, data=data).run(folder, device)
+            if HELD_OUT in job.data:
+                HeldOutJob(job, job.data[HELD_OUT], self.folds).run(folder, device)
+            job.run(folder, device)
             remove_folds(folder)
 
 
