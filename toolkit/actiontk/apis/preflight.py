@@ -23,7 +23,8 @@ def describe_model(name: str, spec: StreamSpec, splits: Splits, data: Mapping[st
     """Describe the model that a stream will train, and refuse clips that it cannot take."""
     classes, input_spec = [str(label) for label in splits.classes], data["train"].input_spec()
     features = dry_run(spec.config["model"], input_spec, len(classes), spec.task)
-    meta = ModelMeta(name, spec.config, classes, input_spec, features, spec.timing, reader={})
+    reader = spec.dataset.read_options().to_plain()
+    meta = ModelMeta(name, spec.config, classes, input_spec, features, spec.timing, reader)
     check_sizes(spec, meta, data.values())
     check_against_model(meta, data["train"])
     return meta

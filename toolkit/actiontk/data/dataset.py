@@ -7,13 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from actiontk.data.clips import Clip
+from actiontk.data.clips import Clip, Skeleton
 from actiontk.data.identity import Identity, link_records
-from actiontk.data.layouts import Layout
 from actiontk.data.problems import summarise
+from actiontk.data.read_options import ReadOptions
 from actiontk.data.sources import Source
 from actiontk.data.splitting import draw_test_groups, nearest_share
-from actiontk.data.video.sources import VIDEO_SUFFIXES, VideoFile
 from actiontk.errors import ConfigError, DataError, some
 
 SPLITS = ("train", "val", "test")
@@ -189,10 +188,12 @@ class ActionDataset(ABC):
         """
         return None
 
-    def open_file(self, path: Path, layout: Layout | None) -> tuple[str, Source] | None:
-        """Recognise a file, or a folder of frames, that a model trained on this data set is to label.
+    def read_options(self) -> ReadOptions:
+        """Return how files are read for a model that is trained on this data set. Its checkpoint keeps them.
 
-        Returns the clip's name, which pairs the files of one recording, and its source; or None if ``path``
-        is not a clip. ``layout`` is the model's. By default only video files are recognised.
+        By default skeleton files must be like the example, and an array is used as it is given.
         """
-        return (path.stem, VideoFile(path)) if path.suffix.lower() in VIDEO_SUFFIXES else None
+        for clip in self.examples():
+            if isinstance(clip, Skeleton):
+                return ReadOptions(clip.layout, people=clip.joints.shape[1], raw_arrays=True)
+        return ReadOptions()
