@@ -33,6 +33,23 @@ class KeepBodies(SkeletonTransform):
         return clip.rearranged(lambda values: np.pad(values[:, : self.bodies], spare))
 
 
+class KeepMainBody(SkeletonTransform):
+    """Keep the first body that is seen at all, and only the frames in which it is seen.
+
+    A pose estimator loses people now and then. A model would take each gap for a leap to the origin.
+    """
+
+    fixed = True
+
+    def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
+        """Return a clip of one body. A clip of nobody keeps its frames."""
+        present = clip.present
+        body = int(present.any(0).argmax())
+        if present.any():
+            clip = clip.take(np.flatnonzero(present[:, body]))
+        return clip.rearranged(lambda values: values[:, body : body + 1])
+
+
 class CenterSkeleton(SkeletonTransform):
     """Move the origin to the first body's centre joint, where that body first appears.
 
@@ -64,25 +81,13 @@ class NormalizeSkeleton(SkeletonTransform):
 
     Pixels, fractions of the picture and metres then all look alike to a model, as do near and far people.
     The size is the mean length of the bones, at its median over the frames, so a pose hardly changes it.
-
-    Args:
-        picture: Instead, map the pixels of a picture of this height and width to -1 to 1, as PYSKL's and
-            MMAction2's 2D checkpoints expect. Do not centre the skeleton then.
     """
 
     fixed = True
 
-    def __init__(self, picture: tuple[int, int] | None = None) -> None:
-        at_least(1, picture=min(picture or (1,)))
-        self.picture = picture
-
     def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
         """Return the scaled clip."""
         present = clip.present
-        if self.picture:
-            if clip.frame_shape[-1] != 2:
-                raise ValueError("NormalizeSkeleton's picture is for 2 coordinates, and the clip has more")
-            return clip.with_joints((2 * clip.joints / self.picture[::-1] - 1) * present[..., None, None])
         if not present.any() or not clip.layout.bones:
             return clip
         body = present.any(0).argmax()

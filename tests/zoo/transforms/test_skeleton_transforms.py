@@ -49,13 +49,6 @@ def test_an_empty_or_collapsed_clip_stays_finite(value):
     assert not head(Skeleton(np.full((3, 1, 17, 2), value, np.float32), COCO17)).joints.any()
 
 
-def test_a_picture_maps_to_minus_one_to_one():
-    clip = scene()
-    result = NormalizeSkeleton(picture=(1080, 1920))(clip, None)
-    np.testing.assert_allclose(result.joints[:, 1], (clip.joints[:, 1] - (960, 540)) / (960, 540), rtol=1e-6)
-    assert not result.joints[:, 2].any()
-
-
 def test_scores_pass_through_the_cache_and_geometry_untouched():
     clip, features = scene(), SkeletonFeatures(["joint", "score"])
     steps = [
