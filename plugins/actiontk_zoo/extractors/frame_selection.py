@@ -23,7 +23,7 @@ class TimedFrame(NamedTuple):
 
 
 class RateLimit:
-    """Lets through evenly spaced frames, at most ``fps`` a second."""
+    """Lets through evenly spaced frames, at most ``fps`` a second: every second one of 25, for 15."""
 
     def __init__(self, fps: float) -> None:
         self._gap = 1 / fps - _ROUNDING

@@ -22,6 +22,7 @@ _FOLLOW_SECONDS = 0.2  # The following region's path is smoothed over about this
 _DEVIATIONS = 4.5  # A region's side, in standard deviations of where the motion is.
 _MIN_REGION = 16.0
 _BLOCK_SECONDS = 2.0
+_DECODED_SIDE = 160
 _VIEWS = 3
 
 
@@ -66,7 +67,8 @@ class MotionFeatures(Extractor):
 
 def _pairs(clip: Video) -> Iterator[Pair]:
     """Yield successive small frames, a fixed time apart. A clip too short for that is a still picture."""
-    frames = (item._replace(frame=small_grey(item.frame)) for item in timed_frames(clip, _MAX_FPS))
+    chosen = timed_frames(clip.reduced(_DECODED_SIDE), _MAX_FPS)
+    frames = (item._replace(frame=small_grey(item.frame)) for item in chosen)
     first = before = next(frames)
     for after in frames:
         yield before, after
