@@ -1,6 +1,5 @@
 """3D-DenseNet-SPP (depth 20, growth rate 24) on KTH, with uncropped frames."""
 
-_base_ = ["_base_/runtime.py"]
 dataset = dict(type="KTH", root="data/kth")
 model = dict(
     backbone=dict(type="DenseNet3D", depth=20, growth_rate=24),

@@ -1,6 +1,5 @@
 """SlowFast R50 4x16 on NTU RGB+D 60, cross-view."""
 
-_base_ = ["_base_/runtime.py"]
 dataset = dict(type="NTU", root="data/ntu", protocol="cross_view")
 model = dict(backbone=dict(type="SlowFast"), cls_head=dict(type="AverageHead", dropout=0.5))
 train_pipeline = [

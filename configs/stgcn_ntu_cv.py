@@ -1,6 +1,5 @@
 """ST-GCN on NTU RGB+D 60, cross-view."""
 
-_base_ = ["_base_/runtime.py"]
 dataset = dict(type="NTU", root="data/ntu", protocol="cross_view")
 model = dict(backbone=dict(type="STGCN"), cls_head=dict(type="AverageHead"))
 train_pipeline = [

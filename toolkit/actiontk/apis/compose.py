@@ -83,7 +83,7 @@ def compose(
     complete = _checked(experiment, fusion)
 
     # A recipe is spelled out, to be edited. A config that the user named is only referred to.
-    refers = "streams" in outline or (base and not clips)
+    refers = not experiment.is_flat or (base and not clips)
     config = as_changes(outline, experiment) if refers else as_standalone(experiment)
     if file:
         write_text(file, to_source(relative_to(file.parent, config), f"{summary(complete)}."))

@@ -7,10 +7,13 @@ from typing import Any
 from actiontk.config.compose.defaults import default_for
 from actiontk.config.experiment import ConfigLike, Experiment, load_experiment
 from actiontk.config.locate import packaged
+from actiontk.config.stream_spec import build_extractor
 from actiontk.console import logger
-from actiontk.errors import ConfigError
+from actiontk.errors import ConfigError, DataError
 from actiontk.models.device import device_named
 from actiontk.runs.work_dir import StreamDir, WorkDir
+
+_WITHOUT_WEIGHTS = "recipe_motion"
 
 
 def data_path(config: ConfigLike) -> Path | None:
@@ -51,10 +54,32 @@ def resolve(config: ConfigLike, options: Mapping[str, Any], device: str | None =
     return experiment
 
 
+def fetch_weights(experiment: Experiment, config: ConfigLike) -> None:
+    """Find or download every extractor's files before any clip is read, and name all that are missing."""
+    extractors = [extractor for extractor in map(build_extractor, experiment.streams.values()) if extractor]
+    problems = []
+    for extractor in extractors:
+        extractors += extractor.needs
+        try:
+            extractor.weights()
+        except DataError as error:
+            problems.append(str(error))
+    if problems and data_path(config):
+        problems.append(f"To train with no pretrained model, add --cfg-options _base_={_WITHOUT_WEIGHTS}.")
+    if problems:
+        raise DataError("\n".join(dict.fromkeys(problems)))
+
+
 def summary(experiment: Experiment) -> str:
     """Name an experiment's models, fusion and data sets in a phrase."""
     streams = experiment.streams.values()
-    models = [f"{s['model']['backbone']['type']} with {s['model']['cls_head']['type']}" for s in streams]
+    models = dict.fromkeys(map(_model_name, streams))
     datasets = dict.fromkeys(stream["dataset"]["type"] for stream in streams)
     fused = f", fused by {experiment.fusion['type']}," if experiment.fusion else ""
     return f"{' and '.join(models)}{fused} on {' and '.join(datasets)}"
+
+
+def _model_name(stream: Mapping[str, Any]) -> str:
+    if stream.get("extractor"):
+        return f"{stream['extractor']['type']} with {stream['model']['cls_head']['type']}"
+    return f"{stream['model']['backbone']['type']} with {stream['model']['cls_head']['type']}"

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from actiontk.config.compose.recipes import outline_for_dataset
+from actiontk.config.compose.recipes import outline_for_clips
+from actiontk.config.config_file import BASE
 from actiontk.config.experiment import Experiment, read_experiment
 from actiontk.config.literals import Config
 from actiontk.config.overrides import override
@@ -24,7 +25,8 @@ _EPOCHS = "train_cfg.max_epochs"
 
 def default_for(path: Path, options: Mapping[str, Any], gpu: bool) -> tuple[Config, Experiment]:
     """Choose how to train on these clips. Return the recipes in use, and the experiment with overrides."""
-    outline = outline_for_dataset(_dataset_for(path, options.get("dataset.type")), options, gpu)
+    outline = outline_for_clips(_dataset_for(path, options.get("dataset.type")), options, gpu)
+    options = {key: value for key, value in options.items() if key != BASE}
     start = replace(read_experiment(outline), name=path.resolve().name if path.is_dir() else path.stem)
     if _EPOCHS not in options:
         factor = epoch_factor(_training_clips(start.with_options(options).imported().completed()))

@@ -1,0 +1,6 @@
+"""Histograms of optical flow, for any video. It needs no pretrained model and no person."""
+
+_base_ = ["recipe_features.py"]
+extractor = dict(type="MotionFeatures")
+train_pipeline = [dict(type="UniformSample", frames=24, min_span=0.85)]
+test_pipeline = [dict(type="UniformSample", frames=24, views=2)]

@@ -1,0 +1,12 @@
+"""The main person's skeleton, estimated from video, as distances, directions and velocities."""
+
+_base_ = ["recipe_features.py"]
+extractor = dict(type="BlazePose", fps=15, max_frames=64)
+limbs = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+joints = ["nose"] + [f"left_{limb}" for limb in limbs] + [f"right_{limb}" for limb in limbs]
+model = dict(backbone=dict(type="PoseDescriptors", joints=joints))
+train_pipeline = [
+    dict(type="KeepMainBody"),
+    dict(type="UniformSample", frames=32, min_span=0.85),
+]
+test_pipeline = [dict(type="KeepMainBody"), dict(type="UniformSample", frames=32, views=2)]
