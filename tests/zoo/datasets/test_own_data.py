@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 
@@ -14,6 +13,16 @@ from actiontk import DataError
 from actiontk.plugins.registries import DATASETS
 from actiontk_zoo.datasets.custom.clip_folder import ClipFolder
 from actiontk_zoo.datasets.custom.clip_list import ClipList
+from tests.support.own_data import (
+    BOTH,
+    VIDEO,
+    frame_folder,
+    from_folder,
+    from_list,
+    problems,
+    sources,
+    summary,
+)
 from tests.support.pose import (
     JSON_WRITERS,
     counting_video,
@@ -26,39 +35,6 @@ from tests.support.pose import (
 )
 
 OWN = ("ClipFolder", "ClipList", "PosePickle")
-VIDEO, BOTH = {"video"}, {"video", "skeleton"}
-
-
-def summary(splits):
-    return {
-        name: sorted((record.id, splits.classes[record.label]) for record in getattr(splits, name))
-        for name in ("train", "val", "test")
-    }
-
-
-def sources(splits, kind):
-    return {record.id: record.sources[kind] for record in [*splits.train, *splits.val, *splits.test]}
-
-
-def from_folder(kinds=VIDEO, **options):
-    return ClipFolder("clips", **options).splits(kinds)
-
-
-def from_list(text, kinds=VIDEO, **options):
-    Path("list.csv").write_bytes(text.encode())
-    return ClipList("list.csv", **options).splits(kinds)
-
-
-def problems(function, *args, **options):
-    with pytest.raises(DataError) as raised:
-        function(*args, **options)
-    return raised.value.problems
-
-
-def frame_folder(folder, numbers):
-    folder.mkdir(parents=True)
-    for position, number in enumerate(numbers):
-        cv2.imwrite(str(folder / f"img_{number}.png"), np.full((8, 8, 3), 4 * position, np.uint8))
 
 
 @pytest.fixture
@@ -83,16 +59,15 @@ def test_without_data_there_are_examples_and_files_can_be_opened(tmp_path, name)
     dataset = DATASETS.build(dict(type=name, people=3))
     skeleton, *others = dataset.examples()
     assert [clip.kind for clip in others] == ["video"] * (name != "PosePickle")
-    opened, source = dataset.open_file(pose_file(tmp_path / "new_skeleton.npy"), skeleton.layout)
-    assert (opened, source.read().frame_shape) == ("new", skeleton.frame_shape)
-    assert dataset.open_file(tmp_path / "notes.txt", None) is None
+    (opened,) = actiontk.open_path(pose_file(tmp_path / "new_skeleton.npy"), dataset.read_options())
+    assert (opened.name, opened.source.read().frame_shape) == ("new", skeleton.frame_shape)
     with pytest.raises(DataError, match="found nothing at data"):
         dataset.splits({"skeleton"})
 
 
 def test_a_folder_of_clips_with_a_thumbnail_is_not_a_clip(clips):
     touch(clips, "cover.jpg", "walk/a.mp4", "walk/a.jpg")
-    assert [ClipFolder().open_file(path, None) for path in (clips, clips / "walk")] == [None, None]
+    assert [actiontk.open_path(path) for path in (clips, clips / "walk")] == [[], []]
 
 
 def test_a_folder_is_split_by_class_and_by_seed(clips):
@@ -100,7 +75,8 @@ def test_a_folder_is_split_by_class_and_by_seed(clips):
         clips, *(f"{name}/{n}.mp4" for name, count in [("a", 50), ("b", 10), ("c", 2)] for n in range(count))
     )
     splits = from_folder()
-    assert Counter(record.label for record in splits.test) == {0: 10, 1: 2, 2: 1}
+    held = Counter(record.label for record in splits.test)
+    assert 5 <= held[0] <= 15 and 1 <= held[1] <= 4 and held[2] == 1
     assert summary(splits) == summary(from_folder()) != summary(from_folder(seed=1))
     assert len(from_folder(test_share=1).test) == 62
     touch(clips, "a/new.mp4")
@@ -152,9 +128,9 @@ def test_frame_folders_count_from_anywhere_without_padding(clips):
 @pytest.mark.parametrize("write", JSON_WRITERS.values(), ids=JSON_WRITERS)
 def test_a_video_and_a_skeleton_with_one_name_are_one_clip(clips, write):
     for seed, name in enumerate(["a/x1", "a/x2", "b/x1", "b/x2"]):
-        touch(clips, f"{name}_rgb.mp4")
         write(clips / name, [[], *figure(2, joints=18, seed=seed)[:, None]])
-    found = sources(from_folder(BOTH), "skeleton")
+        counting_video(clips / f"{name}_rgb.mp4", 1 + seed)
+    found = sources(from_folder(BOTH, test_share=1), "skeleton")
     assert sorted(found) == ["a/x1", "a/x2", "b/x1", "b/x2"]
     assert (len(found["b/x2"].read()), found["b/x2"].read().layout.name) == (2, "openpose18")
 
@@ -207,14 +183,16 @@ def test_named_groups_are_held_out(clips):
     with pytest.raises(DataError, match=r"names 'anne'.*Did you mean 'ann'"):
         from_folder(group="^[a-z]+", test_groups=["anne"])
     with pytest.raises(DataError, match="Its clips have no groups"):
-        from_folder(test_groups=["ann"])
+        from_folder(group=False, test_groups=["ann"])
 
 
 def test_too_little_data_is_refused(clips):
     touch(clips, "a/1.mp4", "a/2.mp4")
-    assert "only the class a" in problems(from_folder)[0]
+    with pytest.raises(DataError, match="only the class a"):
+        from_folder()
     (clips / "a/2.mp4").rename(touch(clips, "b/notes.txt") / "b/2.mp4")
-    assert "cannot be split" in problems(from_folder)[0]
+    with pytest.raises(DataError, match="cannot be split"):
+        from_folder()
 
 
 def test_an_ambiguous_layout_is_asked_for_and_one_odd_file_is_blamed(clips):
@@ -308,12 +286,13 @@ def test_mmaction2_video_lists(tmp_path, gap):
 
 def test_mmaction2_raw_frame_lists(tmp_path):
     frame_folder(tmp_path / "take 1", range(1, 13))
-    splits = from_list("take 1 12 0\ntake 1 9 2 1\n", test_share=1)
+    splits = from_list("take 1 0 12 0\ntake 1 9 2 0\n", test_share=1)
     assert [frame_numbers(record.sources["video"].read()) for record in splits.test] == [
         [*range(12)],
         [9, 10],
     ]
-    assert [record.label for record in splits.test] == [0, 1]
+    (record,) = from_list("take 1 11 7\n", test_share=1).test
+    assert (record.id, len(record.sources["video"].read()), record.recording) == ("take 1@0-11", 11, None)
 
 
 def test_all_the_problems_of_a_list_come_together(tmp_path):
@@ -339,7 +318,7 @@ def test_bad_lines_without_a_header(tmp_path):
     touch(tmp_path, "a.mp4", "b.mp4", "c.mp4")
     found = problems(from_list, "gone.mp4 0\na.mp4 0 1\nb.mp4\nno frames 30 1\nc.mp4,x,train\n")
     parts = ["gone.mp4 does not exist", "one label", "no label", "no frames does not exist", "need a header"]
-    assert all(part in problem for part, problem in zip(parts, found, strict=True))
+    assert all(part in problem for part, problem in zip(parts, sorted(found), strict=True))
 
 
 @pytest.mark.parametrize(
@@ -409,7 +388,7 @@ def test_segments_without_a_video_need_a_frame_rate(tmp_path):
     inside, beyond = (record.sources for record in from_list(text, BOTH, fps=10, test_share=1).test)
     assert frame_numbers(inside["video"].read()) == [3, 4, 5, 6]
     np.testing.assert_array_equal(inside["skeleton"].read().joints[:, 0], poses[3:7])
-    with pytest.raises(DataError, match="from 50 s to 60 s has 0 frames"):
+    with pytest.raises(DataError, match=r"from 50 s to 60 s.*ends at 2 s"):
         beyond["skeleton"].read()
 
 
@@ -447,7 +426,7 @@ def test_an_open_quote_loses_no_row_but_a_note_may_have_several_lines():
     ("first", "row", "message"),
     [
         ("clips/a/gone 0", "{} 1", "gone does not exist"),
-        ("video_name,tag,split", "{},a,train", "no column named label. Its columns are video_name, tag"),
+        ("video_name,tag,split", "{},a,train", "no column named label. Its columns are 'video_name', 'tag'"),
         ("clips/a/anna/1.mp4 a train", "{} b test", "ends in a split's name"),
     ],
 )

@@ -5,29 +5,30 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from actiontk import Source
 
-_SPLITS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validate", "validation"], "val"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
-SPLIT_NAMES = _SPLITS | {
-    f"{name}{gap}{word}": split
-    for name, split in _SPLITS.items()
-    for gap in ("", " ", "_", "-")
-    for word in ("set", "data", "videos", "clips")
-}
-WHOLE = (0.0, math.inf)
+
+class Span(NamedTuple):
+    """A stretch of a recording, from ``start`` until just before ``end``, in seconds or in frames from 0."""
+
+    start: float = 0.0
+    end: float = math.inf
+    in_frames: bool = False
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One clip. ``place`` says where it is listed, for messages.
+    """One clip.
 
-    It is the stretch ``span`` of the files ``paths``. Entries of one ``recording`` belong together even if
-    their files differ, as ``jump.mp4`` and ``jump.avi`` do.
+    Attributes:
+        place: Where it is listed, for messages.
+        path: Its first file, if it has files of its own.
+        name: Its folders and name without a suffix, in which groups are looked for. By default its id.
+        recording: For a segment, the whole files by kind.
+        span: For a segment, its part of them.
+        has_twin: Whether another file of its kind has its name, as ``jump.mp4`` and ``jump.avi`` do.
     """
 
     place: str
@@ -36,9 +37,11 @@ class Entry:
     sources: Mapping[str, Source]
     split: str | None = None
     group: str | None = None
-    paths: tuple[Path, ...] = ()
-    span: tuple[float, float] = WHOLE
-    recording: str | None = None
+    path: Path | None = None
+    name: str | None = None
+    recording: Mapping[str, Source] | None = None
+    span: Span = field(default_factory=Span)
+    has_twin: bool = False
 
 
 @dataclass(frozen=True)

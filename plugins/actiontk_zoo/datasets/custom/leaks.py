@@ -1,132 +1,86 @@
-"""Find the clips that share a recording, so that none is on both sides of a split."""
+"""Find footage that is listed twice: in two splits, or under two labels."""
 
-import hashlib
-import os
-import stat
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from actiontk import some
-from actiontk.utils import is_visible
-from actiontk_zoo.datasets.custom.entries import Entry, Remarks, tidy
+from actiontk_zoo.datasets.custom.entries import Entry, Remarks
+from actiontk_zoo.datasets.custom.labels import label_key
 
-_SAMPLE_BYTES = 4096
+_ROUNDING = 0.05  # Seconds by which typed times may overlap: about a frame.
 
 
-def group_entries(entries: Sequence[Entry], remarks: Remarks) -> list[str]:
-    """Return each entry's group: all that share a given group, a recording, a file or a copy of one.
-
-    Also report what is listed twice, or in two splits.
-    """
-    contents = _contents({path for entry in entries for path in entry.paths})
-    by_content: dict[Hashable, list[Entry]] = defaultdict(list)
-    keys: list[list[Hashable]] = []
+def without_clashes(entries: Sequence[Entry], remarks: Remarks) -> list[Entry]:
+    """Make a problem of each entry that clashes with another. Note the groups that given splits divide."""
+    by_footage: dict[str, list[Entry]] = defaultdict(list)
+    splits: dict[str, set[str | None]] = defaultdict(set)
     for entry in entries:
-        files: list[Hashable] = [contents[path] for path in entry.paths]
-        files = files or [entry.id]
-        for file in files:
-            by_content[file].append(entry)
-        named = [("group", entry.group and tidy(entry.group).casefold()), ("recording", entry.recording)]
-        keys.append([*files, *(key for key in named if key[1])])
-    clashes = [clash for same in by_content.values() if len(same) > 1 for clash in _clashes(same)]
-    remarks.problems.extend(dict.fromkeys(clashes))
-    ambiguous = [
+        for footage in _footage(entry):
+            by_footage[footage].append(entry)
+        if entry.group:
+            splits[entry.group].add(entry.split)
+    repeated = [same for same in by_footage.values() if len(same) > 1]
+    clashes = {id(entry): problem for same in repeated for entry, problem in _clashes(same)}
+    if clashes:
+        remarks.problems.extend(clashes.values())
+        return [entry for entry in entries if id(entry) not in clashes]
+    relabelled = [
         same[0].id
-        for same in by_content.values()
-        if len({(entry.span, entry.label) for entry in same}) > len({entry.span for entry in same})
+        for same in repeated
+        if len({(entry.span, label_key(entry.label)) for entry in same}) > len({entry.span for entry in same})
     ]
-    if ambiguous and not clashes:
-        remarks.notes.append(f"These clips have a copy with another label: {some(ambiguous)}.")
-
-    members = defaultdict(list)
-    for entry, root in zip(entries, roots := _components(keys), strict=True):
-        members[root].append(entry)
-    names = {root: min(entry.group or entry.id for entry in same) for root, same in members.items()}
-    torn = [names[root] for root, same in members.items() if len({entry.split for entry in same}) > 1]
-    if torn and not clashes:
+    if relabelled:
+        remarks.notes.append(f"These clips have a copy with another label: {some(relabelled)}.")
+    divided = [group for group, own in splits.items() if len(own) > 1]
+    divided += [same[0].name or same[0].id for same in repeated if len({entry.split for entry in same}) > 1]
+    if divided:
         remarks.notes.append(
-            f"The given splits divide a group or a recording ({some(torn)}), which may flatter the scores."
+            f"The given splits divide a group or a recording ({some(divided)}), which may flatter the scores."
         )
-    return [names[root] for root in roots]
+    return list(entries)
 
 
-def _clashes(same: Sequence[Entry]) -> Iterable[str]:
-    """Yield the problems among the entries of one file and its copies."""
-    furthest: dict[str | None, Entry] = {}
-    listed: dict[Hashable, Entry] = {}
+def _footage(entry: Entry) -> list[str]:
+    """Identify each of an entry's whole files by its content. Empty files are not copies of each other."""
+    try:
+        if entry.path is not None and not (entry.path.is_file() and entry.path.stat().st_size == 0):
+            return [file.identity() for file in (entry.recording or entry.sources).values()]
+    except OSError:
+        pass  # It is reported with the other files that cannot be read.
+    return [entry.id]
+
+
+def _clashes(same: Sequence[Entry]) -> Iterator[tuple[Entry, str]]:
+    """Yield those of the entries of one file and its copies that clash with an earlier one, and how."""
+    listed: dict[str, Entry] = {}
+    longest: dict[str | None, Entry] = {}  # In each split, the sound entry so far that ends last.
     for entry in sorted(same, key=lambda entry: entry.span):
-        first = listed.setdefault(entry.id, entry)
-        others = [o for split, o in furthest.items() if split != entry.split and o.span[1] > entry.span[0]]
-        if others:
-            other, verb = others[0], "is the same clip as" if others[0].span == entry.span else "overlaps"
-            yield f"{entry.place} ({entry.split}) {verb} {other.place} ({other.split}). Keep it in one split."
-        elif first is not entry:
-            again = "again" if first.label == entry.label else f"as {entry.label}, not as {first.label}"
-            yield f"{entry.place}: this lists the clip of {first.place} {again}."
-        if entry.span[1] > furthest.setdefault(entry.split, entry).span[1]:
-            furthest[entry.split] = entry
+        unfinished = [other for other in longest.values() if other.span.end > entry.span.start]
+        problem = _clash(entry, listed.setdefault(entry.id, entry), unfinished)
+        if problem:
+            yield entry, problem
+        elif entry.span.end > longest.setdefault(entry.split, entry).span.end:
+            longest[entry.split] = entry
 
 
-def _components(keys: Sequence[Sequence[Hashable]]) -> list[int]:
-    """Return one number for all the items that shared keys join."""
-    parents = list(range(len(keys)))
-
-    def root(item: int) -> int:
-        while parents[item] != item:
-            parents[item] = parents[parents[item]]
-            item = parents[item]
-        return item
-
-    first: dict[Hashable, int] = {}
-    for item, own in enumerate(keys):
-        for key in own:
-            parents[root(item)] = root(first.setdefault(key, item))
-    return [root(item) for item in range(len(keys))]
+def _clash(entry: Entry, first: Entry, overlapping: Sequence[Entry]) -> str | None:
+    for other in (other for other in overlapping if other.split != entry.split):
+        verb = "is the same clip as" if other.span == entry.span else "overlaps"
+        return f"{entry.place} ({entry.split}) {verb} {other.place} ({other.split}). Keep it in one split."
+    if first is not entry:
+        again = "again" if first.label == entry.label else f"as {entry.label}, not as {first.label}"
+        return f"{entry.place}: this lists the clip of {first.place} {again}."
+    for other in (other for other in overlapping if _contradicts(other, entry)):
+        rows = f"{entry.place} ({entry.label}) overlaps {other.place} ({other.label})"
+        return f"{rows}, and a moment has one label."
+    return None
 
 
-def _contents(paths: Iterable[Path]) -> dict[Path, Path]:
-    """Map each file or folder of frames to one that stands for all with its content.
-
-    Only those that still look alike get the next, dearer test, so few files are read whole.
-    """
-    alike = [sorted(paths, key=str)]
-    contents = {path: path for path in alike[0]}
-    tests: list[Callable[[Path], Hashable]] = [_size, _sample, _digest]
-    for test in tests:
-        buckets = defaultdict(list)
-        for number, group in enumerate(alike):
-            for path in group:
-                try:
-                    buckets[number, test(path)].append(path)
-                except (OSError, IndexError):
-                    continue  # Reading it will report the cause.
-        alike = [group for (_, key), group in buckets.items() if len(group) > 1 and key]
-    return contents | {path: group[0] for group in alike for path in group}
-
-
-def _files(path: Path) -> list[Path]:
-    return [path / name for name in sorted(filter(is_visible, os.listdir(path)))] if path.is_dir() else [path]
-
-
-def _size(path: Path) -> int:
-    status = path.stat()
+def _contradicts(earlier: Entry, later: Entry) -> bool:
+    """Tell whether two segments of one file give a moment two labels."""
+    overlap = min(earlier.span.end, later.span.end) - later.span.start
     return (
-        -len(list(filter(is_visible, os.listdir(path)))) if stat.S_ISDIR(status.st_mode) else status.st_size
+        earlier.path == later.path
+        and overlap > _ROUNDING
+        and label_key(earlier.label) != label_key(later.label)
     )
-
-
-def _sample(path: Path) -> int:
-    files = _files(path)
-    with files[len(files) // 2].open("rb", buffering=0) as file:
-        file.seek(file.seek(0, os.SEEK_END) // 2)
-        return hash(file.read(_SAMPLE_BYTES))
-
-
-def _digest(path: Path) -> bytes:
-    digest = hashlib.blake2b()
-    for item in filter(Path.is_file, _files(path)):
-        with item.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-    return digest.digest()
