@@ -93,7 +93,8 @@ class PosePickle(OwnDataset):
                 remarks.problems.append(f"{place}: it needs one label, not {reprlib.repr(label)}.")
             else:
                 source = PickledPoses(self.root, position=position, name=name, annotation=fields)
-                person = match[1] if (match := _NTU_NAME.search(name)) and not splits else None
+                ntu_name = _NTU_NAME.search(name)
+                person = ntu_name[1] if ntu_name and not splits else None
                 for split in splits.get(name) or [None]:
                     yield Entry(place, name, str(label), {"skeleton": source}, split, person)
         if unused:

@@ -7,7 +7,10 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from actiontk import DataError
+from actiontk import MAX_CLIP_BYTES, DataError
+from actiontk_zoo.readers.pickle_size import check_content, check_opcodes
+
+_GROWTH = 10  # Keys and small numbers take less room on disk than they count for.
 
 
 class _Type:
@@ -68,8 +71,13 @@ class _Unpickler(pickle.Unpickler):
 def load_plain(path: Path) -> Any:
     """Return a pickle's content."""
     try:
+        limit = max(MAX_CLIP_BYTES, _GROWTH * path.stat().st_size)
         with path.open("rb") as file:
-            return _Unpickler(file).load()
+            check_opcodes(file, limit)
+            file.seek(0)
+            content = _Unpickler(file).load()
+        check_content(content, limit)
+        return content
     except Exception as error:  # A damaged pickle can raise nearly anything.
         cause = getattr(error, "strerror", None) or str(error).rstrip(".") or type(error).__name__
         raise DataError(f"{path} cannot be read as a pickle: {cause}.") from error

@@ -90,7 +90,8 @@ def test_protocols(tmp_path, names, protocol):
 def test_a_bare_list_of_ntu_clips_is_split_by_person(tmp_path):
     poses = np.random.default_rng(0).normal(size=(1, 4, 25, 3))
     names = [(f"S001C001P{person:03}R001A{a + 1:03}", a) for person in range(5) for a in range(3)]
-    splits = listed(write(tmp_path, [dict(frame_dir=name, label=a, keypoint=poses) for name, a in names]))
+    annotations = [dict(frame_dir=name, label=a, keypoint=poses + at) for at, (name, a) in enumerate(names)]
+    splits = listed(write(tmp_path, annotations))
     assert len({name[8:12] for name in ids(splits.test)}) == 1
     assert splits.test[0].sources["skeleton"].read().layout.name == "ntu25"
 
