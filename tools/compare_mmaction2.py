@@ -13,7 +13,7 @@ import sys
 import tempfile
 import venv
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +41,10 @@ class Side:
     def __call__(self, task: str, options: Options) -> Figures:
         """Run a task once, and return its figures."""
         assert self._process.stdin and self._process.stdout
-        print(json.dumps([task, options]), file=self._process.stdin, flush=True)
-        if not (answer := self._process.stdout.readline()):
+        with suppress(BrokenPipeError):  # The process has ended, and its log says why.
+            os.write(self._process.stdin.fileno(), f"{json.dumps([task, options])}\n".encode())
+        answer = self._process.stdout.readline()
+        if not answer:
             raise click.ClickException(f"{task} failed:\n{self._log.read_text()[-3000:]}")
         return dict(json.loads(answer))
 

@@ -248,7 +248,7 @@ work_dir = os.mkdir('ran')
 kind = 'b'
 test_pipeline = [
     dict(type='PreNormalize2D', threshold=0, mode='auto'),
-    dict(type='GenSkeFeat', dataset='coco', feats=[kind]),
+    dict(type='GenSkeFeat', dataset='handmp', feats=[kind]),
     dict(type='UniformSample', clip_len=10),
     dict(type='FormatGCNInput', num_person=1),
     dict(type='Collect', keys=['keypoint']),
@@ -257,13 +257,13 @@ test_pipeline = [
 
 
 def test_a_config_file_is_read_as_data_with_its_names_and_bases(cli):
-    peer, clips = Foreign(), torch.randn(2, 1, 10, 17, 2)
+    peer, clips = Foreign(), torch.randn(2, 1, 10, 21, 2)
     expected = peer.stgcnpp(clips, "cls_head.fc_cls", [(6, 1), (12, 1)])
     torch.save(peer.weights, "peer.pth")
-    Path("base.py").write_text("model = dict(backbone=dict(down_stages=[], graph_cfg={'layout': 'coco'}))")
+    Path("base.py").write_text("model = dict(backbone=dict(down_stages=[], graph_cfg={'layout': 'handmp'}))")
     config = imported(PYSKL_CONFIG)
     assert_same_logits(clips, expected)
-    assert Checkpoint.load(Path("ours.pth")).meta.input.shape == (1, 10, 17, 2)
+    assert Checkpoint.load(Path("ours.pth")).meta.input.shape == (1, 10, 21, 2)
     assert config["test_pipeline"][0] == dict(
         type="OpenMMLabSkeleton", features=["bone"], scores=False, image_size=None
     )
@@ -294,9 +294,9 @@ def test_a_config_that_cannot_be_followed_is_refused(config, message):
 
 def test_a_cut_or_altered_config_is_read_or_refused():
     rng = np.random.default_rng(0)
-    text = PYSKL_CONFIG + "model = dict(backbone=dict(down_stages=[], graph_cfg={'layout': 'coco'}))"
+    text = PYSKL_CONFIG + "model = dict(backbone=dict(down_stages=[], graph_cfg={'layout': 'handmp'}))"
     peer, outcomes = Foreign(), set()
-    peer.stgcnpp(torch.randn(1, 1, 4, 17, 2), "cls_head.fc", [(6, 1)])
+    peer.stgcnpp(torch.randn(1, 1, 4, 21, 2), "cls_head.fc", [(6, 1)])
     tokens = re.split(r"(\W)", text)
     for _ in range(200):
         altered = list(tokens)

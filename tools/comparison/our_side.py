@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from mmcv.cnn import NonLocal2d
-from mmengine.optim_wrapper import build_optim_wrapper
+from mmengine.optim import build_optim_wrapper
 
 import actiontk
 from actiontk.apis.benchmark import meters

@@ -59,7 +59,8 @@ def import_checkpoint(
         raise DataError(
             f"{source} has {converted.num_classes} classes, but {classes or data_root} has {found}."
         )
-    meta = ModelMeta(stream, stream_config, names, spec.dry_run())
+    reader = spec.dataset.read_options().to_plain()
+    meta = ModelMeta(stream, stream_config, names, spec.dry_run(), reader=reader)
     model = Checkpoint(source, meta, {"state_dict": converted.weights}).build()
     save_checkpoint({"meta": meta.to_plain(), "state_dict": dict(model.state_dict())}, target)
     basis = "as its config says" if foreign else "assumed, since it has no config (see --config)"
