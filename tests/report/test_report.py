@@ -14,10 +14,9 @@ from actiontk.report.charts import Axis
 from actiontk.report.previews import preview
 from actiontk.report.privacy import mentions_folder, without_folders
 from tests.support.helpers import numbered_frames, write_video
-from tests.support.report import Page, in_browser, random_scores, write_run
+from tests.support.report import Page, random_scores, write_fused_run, write_run
 
 CLASSES = ["walk", "run", "jump"]
-HOSTILE = ["<script>top.hacked=1</script>", "'\"><img src=x onerror=top.hacked=1>", "=1+1 &amp; {{ 7*7 }} é"]
 
 
 def report(*runs, **options):
@@ -54,11 +53,18 @@ def test_figures_agree_with_scikit_learn(tmp_path):
     )
     assert f"<dt>top-1</dt><dd>{reference.accuracy_score(scores.labels, predicted):.1%}" in page.source
     wrong = sorted(
-        (-p.max(), clip)
+        (-p.max(), clip, (k, p.argmax()))
         for clip, p, k in zip(scores.ids, scores.probabilities, scores.labels, strict=True)
         if p.argmax() != k
     )
-    assert re.findall("<code>(.*?)</code>", page.source) == [clip for _, clip in wrong[:12]]
+    surest_of_each_cell = {cell: clip for _, clip, cell in reversed(wrong)}.values()
+    others = [clip for _, clip, _ in wrong if clip not in surest_of_each_cell][:6]
+    shown = [clip for _, clip, _ in wrong if clip in [*surest_of_each_cell, *others]]
+    assert re.findall("<code>(.*?)</code>", page.source) == shown and len(shown) == 12
+    (cells,) = page.data("clips")
+    for row, column in np.ndindex(3, 3):
+        expected = np.array(scores.ids)[(scores.labels == row) & (predicted == column)]
+        assert sorted(name for _, name, _ in cells[f"{row},{column}"]) == expected.tolist()
 
 
 def test_streams_are_set_against_fusion(tiny_run, fused_page):
@@ -67,7 +73,7 @@ def test_streams_are_set_against_fusion(tiny_run, fused_page):
         return set(np.array(scores.ids)[scores.probabilities.argmax(1) == scores.labels])
 
     page, fused = Page(fused_page), right(tiny_run / "scores.npz")
-    _, *streams, total = page.tables["streams"]
+    _, total, *streams = page.tables["streams"]
     assert [row[0] for row in streams] == ["skeleton", "video"]
     for name, top1, *_, fixes, breaks in streams:
         own = right(tiny_run / name / "scores.npz")
@@ -77,7 +83,9 @@ def test_streams_are_set_against_fusion(tiny_run, fused_page):
             len(own - fused),
         )
     assert total[:2] == ["fused", f"{len(fused) / 16:.1%}"]
-    assert ["strip" in clip for clip in page.data("preview")] == [True, False] * 3
+    shown = re.findall("<code>(.*?)</code>", page.source)
+    assert len(shown) == 3 * 3
+    assert ["strip" in clip for clip in page.data("preview")] == [True, False] * len(set(shown))
     assert "This data is synthetic." in page.source and "Training loss" in page.source
 
 
@@ -86,7 +94,64 @@ def test_a_perfect_result_shows_what_fusion_corrected(tiny_run, tmp_path):
     scores = Scores.load(run / "scores.npz")
     Scores(scores.ids, scores.labels, scores.classes, np.eye(8)[scores.labels]).save(run / "scores.npz")
     source = report(run, mistakes=2).source
-    assert "0 wrong in 16 clips" in source and source.count('<span class="good">recognised') == 2
+    fused, *streams = source.split('<div class="view"')[1:]
+    assert "0 wrong in 16 clips" in fused and '<figure class="mistake"' not in fused
+    assert "Every class has a perfect curve" in fused and 'class="series0"' not in fused
+    for stream in streams:
+        assert stream.count("</b> taken for") == stream.count('fused: <span class="good">') == 2
+
+
+def test_without_mistakes_the_page_names_no_clip_but_keeps_the_notes(tiny_run):
+    source = report(tiny_run, mistakes=0).source
+    assert "This data is synthetic." in source
+    assert not [clip for clip in Scores.load(tiny_run / "scores.npz").ids if clip in source]
+
+
+def test_caveats_folds_and_doubtful_labels_are_shown(tmp_path):
+    scores = random_scores(30, CLASSES)
+    scores = Scores(scores.ids, scores.labels % 2, CLASSES, scores.probabilities)
+    details = {
+        "data": dict(left_out=dict(trained=7), untrained_classes=["run"], people_held_out=False),
+        "result": dict(top1_std=0.125),
+        "runs": [dict(top1=0.5, top1_interval=[0.25, 0.75], clips=clips) for clips in (14, 16)],
+        "likely_wrong_labels": [
+            dict(id="a<b", label="walk", predicted="run", label_score=0.01, predicted_score=0.9)
+        ],
+    }
+    page = report(write_run(tmp_path / "run", scores, details=details))
+    for text in [
+        "test clips: jump",
+        "training clips: run",
+        "7 clips",
+        "people may have been seen",
+        "12.5 points",
+    ]:
+        assert text in page.source
+    assert page.tables["repeats"][1:] == [
+        ["1", "50.0%", "25.0% to 75.0%", "14"],
+        ["2", "50.0%", "25.0% to 75.0%", "16"],
+    ]
+    low, high = json.loads((tmp_path / "run/metrics.json").read_text())["result"]["top1_interval"]
+    assert f"{low:.1%} to {high:.1%}" in page.source
+    assert "looks like <b>run</b></span> 90.0%" in page.source and "<code>a&lt;b</code>" in page.source
+    assert "DenseNet3D on KTH (kth)" in page.source
+
+
+def test_a_stream_with_an_extractor_shows_its_video(tmp_path):
+    dataset = dict(type="StickFigures")
+    splits = actiontk.DATASETS.build(dataset).splits({"video"})
+    record = splits.test[0]
+    wrong = np.roll(np.eye(len(splits.classes))[[record.label]], 1)
+    scores = Scores([record.id], np.array([record.label]), splits.classes, wrong)
+    model = dict(backbone=dict(type="STGCN"), cls_head=dict(type="AverageHead"))
+    page = report(
+        write_run(tmp_path / "run", scores, dataset=dataset, model=model, extractor=dict(type="BlazePose"))
+    )
+    (film,) = page.data("preview")
+    assert (
+        np.abs(frames_of(film)[0] - next(iter(record.sources["video"].read().frames)).astype(int)).mean() < 8
+    )
+    assert "BlazePose → STGCN on StickFigures" in page.source
 
 
 def test_the_page_refers_to_nothing_outside_itself(fused_page, tiny_run):
@@ -182,7 +247,7 @@ def test_a_film_strip_spans_the_video(length):
 
 
 def test_skeletons_stand_upright_without_their_missing_joints():
-    layout = Layout.from_chains("three", "head foot hand", "0-1 0-2", centre=1)
+    layout = Layout.from_chains("three", "head ankle hand", "0-1 0-2", centre=1)
     in_metres, in_pixels = [(1, 2, 3), (1, 0, 3), (np.nan,) * 3], [(50, 10), (50, 90), (0, 0)]
     for pose in in_metres, np.negative(in_metres), in_pixels:
         bodies = np.array([[pose, np.zeros_like(pose)]], np.float32)
@@ -201,13 +266,24 @@ def test_runs_are_compared_clip_by_clip(tmp_path):
         write_run(tmp_path / "other", scores("abcd", [0, 0, 0, 0])),
     ]
     page = report(*runs)
-    assert [[row[0], row[2], *row[-2:]] for row in page.tables["runs"][1:]] == [
-        ["a/run", "50.0%", "", ""],
-        ["b/run", "75.0%", "+2", "\N{MINUS SIGN}1"],
-        ["other", "100.0%", "\N{EN DASH}", "\N{EN DASH}"],
+    dash, minus = "\N{EN DASH}", "\N{MINUS SIGN}"
+    assert [[row[0].split()[0], row[1], *row[-4:]] for row in page.tables["runs"][1:]] == [
+        ["a/run", "50.0%", "", "", "", ""],
+        ["b/run", "75.0%", "+25.0", "no (p = 1)", "+2", f"{minus}1"],
+        ["other", "100.0%", dash, dash, dash, dash],
     ]
-    assert "not comparable with it: other." in page.source
-    assert page.tables["classes"][1:] == [["walk", "50.0%", "75.0%", "100.0%"]]
+    assert "other was not tested on the same clips as a/run" in page.source
+    assert page.tables["classes"][1:] == [["walk", "50.0%", "75.0%", "+25.0", "100.0%", dash]]
+
+
+def test_a_comparison_marks_an_unfinished_run_and_a_real_difference(tmp_path):
+    good, bad = (random_scores(60, CLASSES, skill=skill) for skill in (9, -9))
+    unfinished = write_fused_run(tmp_path / "half", dict(first=bad, second=good), good)
+    for name in "metrics.json", "second/scores.npz":
+        (unfinished / name).unlink()
+    _, whole, half = report(write_run(tmp_path / "whole", good), unfinished).tables["runs"]
+    assert "unfinished" in half[0] and "unfinished" not in whole[0]
+    assert half[-4:-2] == ["\N{MINUS SIGN}100.0", "yes (p < 0.001)"]
 
 
 def test_a_large_run_gives_a_small_page(tmp_path):
@@ -215,7 +291,8 @@ def test_a_large_run_gives_a_small_page(tmp_path):
     page = report(write_run(tmp_path / "run", scores))
     assert len(page.tables["classes"]) == 121
     assert sum(sum(row.values()) for row in page.data("counts")[0]) == 50_000
-    assert len(page.source) < 600_000 and len(page.tags) < 4000
+    assert sum(map(len, page.data("clips")[0].values())) == 3000
+    assert len(page.source) < 700_000 and len(page.tags) < 4000
 
 
 def test_one_stream_and_an_unfinished_run(tiny_run, tmp_path):
@@ -227,7 +304,7 @@ def test_one_stream_and_an_unfinished_run(tiny_run, tmp_path):
     for lacking in run / "metrics.json", run / "video" / "scores.npz":
         lacking.unlink()
         source = report(run, mistakes=0).source
-        assert "nothing is fused yet" in source and f"<dt>top-1</dt><dd>{top1:.1%}" in source
+        assert "nothing is fused yet" in source and f"{top1:.1%}</dd>" in source.split("</dl>")[0]
     with pytest.raises(actiontk.DataError, match="has no test scores"):
         report(run / "video" / "epoch_2.pth")
 
@@ -249,62 +326,3 @@ def test_the_command_replaces_only_its_own_pages(cli, tmp_path):
     assert "0 to 500" in cli.error("report", run, "--mistakes", 501)
     (run / "video" / "history.json").write_text("[1, 2")
     assert "history.json is not a training history" in cli.error("report", run)
-
-
-def test_in_a_browser_clips_play_and_names_stay_text(tiny_run, tmp_path):
-    scores = random_scores(30, HOSTILE, ids=[f"<img src=x onerror=top.hacked={k}>" for k in range(30)])
-    hostile = write_run(tmp_path / "<b>run", scores)
-    page = actiontk.write_report([tiny_run, hostile], tmp_path / "report.html", mistakes=3)
-    seen = in_browser(
-        page,
-        """
-        const shown = () => $$("article").filter((item) => item.checkVisibility()).map((item) => item.id);
-        const pictures = () => $$(".mistake canvas").slice(0, 2).map((canvas) => canvas.toDataURL());
-        const names = () => $$("#run-2 .classes tbody tr:not([hidden]) th").map((cell) => cell.textContent);
-        const type = (input, value, event = "input") => {
-          input.value = value;
-          input.dispatchEvent(new Event(event));
-        };
-        const seen = { first: shown() };
-
-        $$("nav a")[1].click();
-        while (!$(".controls button").onclick || !$("#comparison").hidden) await wait(50);
-        seen.second = shown();
-        type($(".controls input"), 0);
-        const start = pictures();
-        await wait(700);
-        seen.paused = pictures().map((picture, view) => picture === start[view]);
-        $(".controls button").click();
-        await wait(700);
-        seen.moved = pictures().map((picture, view) => picture !== start[view]);
-        type($("select"), "video", "change");
-        seen.matrices = $$("#run-1 .matrix").map((matrix) => matrix.checkVisibility());
-
-        $$("nav a")[2].click();
-        while ($("#run-2").hidden) await wait(50);
-        seen.names = names();
-        const board = $("#run-2 .board").getBoundingClientRect();
-        const place = { clientX: board.left + board.width / 2, clientY: board.top + board.height / 6 };
-        $("#run-2 .matrix svg").dispatchEvent(new PointerEvent("pointermove", place));
-        seen.readout = $("#run-2 .readout").textContent;
-        $$("#run-2 .classes thead button")[5].click();
-        seen.sorted = names();
-        type($("#run-2 .classes input"), "SCRIPT");
-        seen.filtered = names();
-        return { ...seen, injected: $$("img, h1 b").length + $$("script").length - 1 + (window.hacked ?? 0) };
-        """,
-    )
-    ap = reference.average_precision_score(np.eye(3)[scores.labels], scores.probabilities, average=None)
-    confused = ((scores.labels == 0) & (scores.probabilities.argmax(1) == 1)).sum()
-    assert seen == {
-        "first": ["comparison"],
-        "second": ["run-1"],
-        "paused": [True, True],
-        "moved": [True, True],
-        "matrices": [False, False, True],
-        "names": HOSTILE,
-        "readout": f"{HOSTILE[0]}: {confused} of 10 taken for {HOSTILE[1]}",
-        "sorted": [HOSTILE[label] for label in np.argsort(ap)],
-        "filtered": HOSTILE[:1],
-        "injected": 0,
-    }

@@ -1,15 +1,9 @@
-"""Runs made from given scores, a plain reader of pages, and a browser."""
+"""Runs made from given scores, and a plain reader of pages."""
 
-import html
 import json
-import os
-import re
-import shutil
-import subprocess
 from html.parser import HTMLParser
 
 import numpy as np
-import pytest
 
 from actiontk import Result, Scores
 from actiontk.config.literals import to_source
@@ -32,19 +26,31 @@ def random_scores(clips, classes, seed=0, skill=2.0, ids=None):
     return Scores(ids, labels, classes, weights / weights.sum(1, keepdims=True))
 
 
-def write_run(folder, scores, history=None, **config):
+def write_run(folder, scores, history=None, details=None, **config):
     """Write the work directory of one video stream. By default its data is not there."""
     run = WorkDir(folder)
     scores.save(run.stream("video").scores)
-    Result({"video": scores}, scores).save(run)
+    Result({"video": scores}, scores, details=details or {}).save(run)
     run.config.write_text(to_source(CONFIG | config, "A run."), "utf-8")
     if history is not None:
         run.stream("video").history.write_text(json.dumps(history))
     return folder
 
 
+def write_fused_run(folder, streams, fused, history=None):
+    """Write the work directory of several streams, whose data is not there."""
+    run, fusion = WorkDir(folder), dict(type="SoftmaxSum")
+    for name, scores in streams.items():
+        scores.save(run.stream(name).scores)
+        run.stream(name).history.write_text(json.dumps(history or []))
+    Result(streams, fused, fusion).save(run)
+    config = dict(streams=dict.fromkeys(streams, CONFIG), fusion=fusion)
+    run.config.write_text(to_source(config, "A run."), "utf-8")
+    return folder
+
+
 class Page(HTMLParser):
-    """A page's tags, and the rows of the tables in each section, by the section's last class."""
+    """A page's tags, and the rows of the first table under each section's last class."""
 
     def __init__(self, path):
         super().__init__()
@@ -74,35 +80,3 @@ class Page(HTMLParser):
     def data(self, name):
         """Return the JSON in each attribute ``data-NAME``."""
         return [json.loads(attrs[f"data-{name}"]) for _, attrs in self.tags if f"data-{name}" in attrs]
-
-
-def in_browser(page, script):
-    """Open a page in a frame of headless Chromium, run an async function's body, and return its value."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    harness = page.with_name("harness.html")
-    harness.write_text(
-        f"""<iframe src="{page.name}" width="1200" height="2400"></iframe><pre></pre><script>
-        const wait = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-        const $ = (selector) => frames[0].document.querySelector(selector);
-        const $$ = (selector) => [...frames[0].document.querySelectorAll(selector)];
-        onload = () => (async () => {{ {script} }})().catch(String).then((value) => {{
-          document.querySelector("pre").textContent = JSON.stringify(value);
-        }});</script>""",
-        "utf-8",
-    )
-    flags = [
-        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-        *("--disable-background-networking", "--disable-component-update", "--allow-file-access-from-files"),
-        *("--enable-logging=stderr", "--virtual-time-budget=10000", "--window-size=1280,2600"),
-        f"--user-data-dir={page.parent.resolve() / 'profile'}",
-        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
-    ]
-    done = subprocess.run(
-        [chromium, *flags, "--dump-dom", harness.resolve().as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert not [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
-    return json.loads(html.unescape(re.search("<pre>(.*?)</pre>", done.stdout, re.DOTALL)[1]))

@@ -6,7 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from actiontk.data.clips import Skeleton, Video
-from actiontk.data.drawing import BODY_COLOURS, draw_pose, fit_to_square, screen_axes, seen_joints
+from actiontk.data.drawing import (
+    BODY_COLOURS,
+    draw_pose,
+    evenly_spaced,
+    fit_to_square,
+    screen_axes,
+    seen_joints,
+)
 from actiontk.data.opencv import cv2
 from actiontk.data.video.frames import Frame
 from actiontk.files import atomic_write
@@ -34,30 +41,29 @@ def save_sheet(data: Mapping[str, Mapping[str, SplitData]], path: Path) -> bool:
 
 
 def _rows(split_data: SplitData, stream: str, split: str) -> Iterator[Frame]:
-    clips, rng = split_data.samples.clips, np.random.default_rng(0) if split == "train" else None
-    firsts = np.unique(split_data.samples.labels, return_index=True)[1]
-    for index in firsts[_spread(len(firsts), min(len(firsts), _ROWS[split]))].tolist():
-        prepared = clips[index]
+    clips = split_data.samples.clips
+    rng = np.random.default_rng(0) if split == "train" else None
+    _, firsts = np.unique(split_data.samples.labels, return_index=True)
+    for index in firsts[evenly_spaced(len(firsts), min(len(firsts), _ROWS[split]))].tolist():
+        record, prepared = split_data.records[index], clips[index]
         clip = clips.pipeline.views(prepared, rng)[0]
-        clip = clip.take(_spread(len(clip), FRAMES))
-        if isinstance(clip, Video):
-            tiles = [_fitted(frame) for frame in clip.frames]
-        elif isinstance(clip, Skeleton):
+        if not isinstance(clip, Video | Skeleton):  # Features cannot be drawn, but their video can.
+            if Video.kind not in record.sources:
+                return
+            clip = record.sources[Video.kind].read()
+        clip = clip.take(evenly_spaced(len(clip), FRAMES))
+        if isinstance(clip, Skeleton):
             tiles = _poses(clip, prepared if isinstance(prepared, Skeleton) else clip)
         else:
-            return  # Features cannot be drawn.
+            assert isinstance(clip, Video)
+            tiles = [_fitted(frame) for frame in clip.frames]
         caption = np.full((CAPTION, FRAMES * SIDE, 3), 255, np.uint8)
-        record = split_data.records[index]
         text = f"{stream}, {split}: {split_data.samples.metainfo['classes'][record.label]} ({record.id})"
         text = text.encode(errors="replace").decode()  # A file's name need not be valid UTF-8.
         cv2.putText(
             caption, text, (4, CAPTION - 5), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
         )
         yield np.concatenate([caption, np.concatenate(tiles, axis=1)])
-
-
-def _spread(length: int, count: int) -> np.ndarray:
-    return np.linspace(0, length - 1, count).round().astype(np.intp)
 
 
 def _blank() -> Frame:

@@ -19,7 +19,7 @@ from actiontk.cli.app import Output, main
     type=click.IntRange(0),
     default=12,
     show_default=True,
-    help="Mistaken clips to show for each run. With 0, the page holds no clip.",
+    help="Mistaken clips to play for each stream. With 0, the page holds no clip.",
 )
 @click.option("--data-root", metavar="DIR", help="Where the data is now, if it has moved.")
 def report(runs: Sequence[str], **options: Any) -> Output:

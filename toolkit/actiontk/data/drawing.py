@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk.data.clips import Skeleton
+from actiontk.data.clips import Indices, Skeleton
 from actiontk.data.layouts import Layout
 from actiontk.data.opencv import cv2
 from actiontk.data.video.frames import Frame
@@ -15,6 +15,11 @@ Colour = tuple[int, int, int]
 BODY_COLOURS: tuple[Colour, ...] = ((20, 90, 200), (210, 90, 20), (30, 140, 70), (150, 50, 160))  # RGB
 _UPPER_JOINTS = ("head", "nose", "neck", "shoulder")
 _LOWER_JOINTS = ("hip", "pelvis", "spine_base", "knee", "ankle")
+
+
+def evenly_spaced(length: int, count: int) -> Indices:
+    """Return ``count`` positions from the first to the last of ``length``, such as the frames to draw."""
+    return np.linspace(0, length - 1, count).round().astype(np.intp)
 
 
 def seen_joints(clip: Skeleton) -> NDArray[np.bool_]:

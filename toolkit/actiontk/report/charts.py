@@ -32,6 +32,11 @@ class Axis:
     ticks: Sequence[float]
     format: str = "g"
 
+    @property
+    def labels(self) -> list[str]:
+        """The ticks as text."""
+        return [format(tick, self.format) for tick in self.ticks]
+
     @staticmethod
     def up_to(title: str, highest: float, smallest_step: float = 0) -> "Axis":
         """Return an axis with a few round ticks that reach ``highest``."""
@@ -63,11 +68,11 @@ def training_charts(histories: Mapping[str, History]) -> list[Chart]:
     """Plot each quantity that some history has, with a line for each history."""
     charts = []
     for key, title in _CURVES.items():
-        lines = [
-            Line(name, colour(index), points)
-            for index, (name, rows) in enumerate(histories.items())
-            if (points := [(row["epoch"], row[key]) for row in rows if math.isfinite(row.get(key, math.nan))])
-        ]
+        lines = []
+        for index, (name, rows) in enumerate(histories.items()):
+            points = [(row["epoch"], row[key]) for row in rows if math.isfinite(row.get(key, math.nan))]
+            if points:
+                lines.append(Line(name, colour(index), points))
         if lines:
             epochs, highest = np.concatenate([line.points for line in lines]).max(0)
             y = Axis.percent(title) if key == "val_top1" else Axis.up_to(title, highest)
@@ -80,21 +85,21 @@ def recall_points(precisions: Iterable[float]) -> list[tuple[float, float]]:
     return list(zip(RECALL_LEVELS.tolist(), precisions, strict=True))
 
 
+def hardest_classes(metrics: Metrics) -> list[str]:
+    """Return the few classes with the lowest average precision. A perfect class is never among them."""
+    precisions = {name: row["average_precision"] for name, row in metrics["per_class"].items()}
+    imperfect = [name for name, precision in precisions.items() if round(precision, 3) < 1]
+    return sorted(imperfect, key=precisions.__getitem__)[:_NAMED_CURVES]
+
+
 def precision_recall_chart(metrics: Metrics) -> Chart:
-    """Plot every class, naming those with the lowest average precision, and their mean."""
-    ranked = sorted(metrics["per_class"].items(), key=lambda item: item[1]["average_precision"])
-    lines = [
-        Line(name, colour(rank) if rank < _NAMED_CURVES else "faint", recall_points(row["pr_curve"]))
-        for rank, (name, row) in enumerate(ranked)
-    ]
-    mean = Line(
-        "mean of all classes", "strong", recall_points(np.mean([r["pr_curve"] for _, r in ranked], 0))
-    )
-    return Chart(
-        Axis.percent("Recall"),
-        Axis.percent("Precision"),
-        [*lines[_NAMED_CURVES:], *lines[:_NAMED_CURVES], mean],
-    )
+    """Plot every class and their mean, with the hardest classes in colour and on top."""
+    curves = {name: row["pr_curve"] for name, row in metrics["per_class"].items()}
+    hardest = hardest_classes(metrics)
+    lines = [Line(name, "faint", recall_points(curves[name])) for name in curves if name not in hardest]
+    lines += [Line(name, colour(rank), recall_points(curves[name])) for rank, name in enumerate(hardest)]
+    lines.append(Line("mean of all classes", "strong", recall_points(np.mean([*curves.values()], 0))))
+    return Chart(Axis.percent("Recall"), Axis.percent("Precision"), lines)
 
 
 def shaded_cells(confusion: Sequence[Sequence[int]]) -> list[tuple[bool, float, str]]:

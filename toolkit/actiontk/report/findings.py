@@ -1,6 +1,6 @@
-"""What the scores say beyond the metrics: who gets which clips right, and the worst mistakes."""
+"""What the scores say beyond the metrics: who gets which clips right, and which clips are worth a look."""
 
-import itertools
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -8,7 +8,11 @@ import numpy as np
 
 from actiontk.evaluation.metrics import Metrics
 from actiontk.evaluation.scores import Scores
-from actiontk.runs.result import Result
+from actiontk.evaluation.significance import Comparison, compare
+from actiontk.report.privacy import without_folders
+
+CONFUSIONS_SHOWN = 6
+CLIPS_LISTED = 3000  # By name, in one confusion matrix.
 
 
 class Verdict(NamedTuple):
@@ -19,63 +23,76 @@ class Verdict(NamedTuple):
 
 
 class Mistake(NamedTuple):
-    """A clip that the result or a stream gets wrong, with the verdict of each."""
+    """A wrongly classified clip, with its ``row`` in the scores and the verdicts of the ``others``."""
 
     id: str
+    row: int
     truth: str
     verdict: Verdict
-    streams: dict[str, Verdict]
+    others: dict[str, Verdict]
 
 
-class Contender(NamedTuple):
-    """A stream or a run beside a reference. It alone gets ``gained`` clips right, and ``lost`` clips wrong.
+class Confusion(NamedTuple):
+    """A cell of the confusion matrix, off its diagonal."""
 
-    Both are None unless the two were tested on the same clips with the same labels.
-    """
-
-    name: str
-    metrics: Metrics
-    gained: int | None
-    lost: int | None
+    row: int
+    column: int
+    clips: int
 
 
-def contenders(entrants: Mapping[str, tuple[Scores, Metrics]], reference: Scores) -> list[Contender]:
-    """Compare scores with a reference, clip by clip."""
+class Change(NamedTuple):
+    """How scores differ from a reference: they alone get ``gained`` clips right, and ``lost`` clips wrong."""
+
+    gained: int
+    lost: int
+    test: Comparison
+
+
+def change(reference: Scores, scores: Scores) -> Change | None:
+    """Compare scores clip by clip. Return None unless they are of the same clips with the same labels."""
     clips, right = _outcomes(reference)
-    found = []
-    for name, (scores, metrics) in entrants.items():
-        own_clips, own_right = _outcomes(scores)
-        changes = (len(own_right - right), len(right - own_right)) if own_clips == clips else (None, None)
-        found.append(Contender(name, metrics, *changes))
-    return found
+    own_clips, own_right = _outcomes(scores)
+    if own_clips != clips:
+        return None
+    return Change(len(own_right - right), len(right - own_right), compare(reference, scores))
 
 
-def confident_mistakes(result: Result, count: int) -> list[Mistake]:
-    """Return the result's most confident mistakes and, if those are few, each stream's in turn."""
-    turns = itertools.zip_longest(*(_wrong_clips(stream) for stream in result.streams.values()))
-    ranked = dict.fromkeys([*_wrong_clips(result.scores), *itertools.chain(*turns)])
-    truth, _ = _outcomes(result.scores)
-    return [
-        Mistake(
-            clip,
-            truth[clip],
-            _verdict(result.scores, clip),
-            {name: _verdict(stream, clip) for name, stream in result.streams.items() if clip in stream.ids},
-        )
-        for clip in [clip for clip in ranked if clip in truth][:count]
-    ]
+def count_wrong(metrics: Metrics) -> int:
+    """Return the number of clips that are classified wrongly."""
+    return int(metrics["clips"] - np.trace(metrics["confusion"]))
 
 
-def common_confusions(metrics: Metrics, count: int) -> list[tuple[str, str, int]]:
-    """Return the true class, the predicted class and the number of clips, for the commonest mistakes."""
-    classes, counts = metrics["classes"], np.array(metrics["confusion"])
+def common_confusions(metrics: Metrics) -> list[Confusion]:
+    """Return the commonest mistakes, from the commonest down."""
+    counts = np.array(metrics["confusion"])
     np.fill_diagonal(counts, 0)
-    rows, columns = np.unravel_index(np.argsort(-counts, axis=None, kind="stable")[:count], counts.shape)
-    return [
-        (classes[row], classes[column], int(counts[row, column]))
-        for row, column in zip(rows, columns, strict=True)
-        if counts[row, column]
+    largest = np.argsort(-counts, axis=None, kind="stable")[:CONFUSIONS_SHOWN]
+    cells = [divmod(cell, len(counts)) for cell in largest.tolist()]
+    return [Confusion(row, column, int(counts[row, column])) for row, column in cells if counts[row, column]]
+
+
+def mistakes_to_show(
+    scores: Scores, metrics: Metrics, others: Mapping[str, Scores], count: int
+) -> list[Mistake]:
+    """Choose a clip of each common confusion, then the most confident mistakes, and sort by confidence."""
+    predicted, confidence = scores.probabilities.argmax(1), scores.probabilities.max(1)
+    wrong = np.flatnonzero(predicted != scores.labels)
+    wrong = wrong[np.argsort(-confidence[wrong], kind="stable")]
+    examples = [
+        int(wrong[(scores.labels[wrong] == cell.row) & (predicted[wrong] == cell.column)][0])
+        for cell in common_confusions(metrics)
     ]
+    chosen = list(dict.fromkeys(examples + wrong[:count].tolist()))[:count]
+    mistakes = []
+    for row in sorted(chosen, key=lambda row: -confidence[row]):
+        clip = scores.ids[row]
+        verdicts = {
+            name: _verdict(own, own.ids.index(clip)) for name, own in others.items() if clip in own.ids
+        }
+        mistakes.append(
+            Mistake(clip, row, scores.classes[scores.labels[row]], _verdict(scores, row), verdicts)
+        )
+    return mistakes
 
 
 def nonzero_cells(metrics: Metrics) -> list[dict[int, int]]:
@@ -83,15 +100,28 @@ def nonzero_cells(metrics: Metrics) -> list[dict[int, int]]:
     return [{column: clips for column, clips in enumerate(row) if clips} for row in metrics["confusion"]]
 
 
-def _wrong_clips(scores: Scores) -> list[str]:
-    """Return the clips that are classified wrongly, from the highest score down."""
-    wrong = np.flatnonzero(scores.probabilities.argmax(1) != scores.labels)
-    return [scores.ids[row] for row in wrong[np.argsort(-scores.probabilities.max(1)[wrong], kind="stable")]]
+def clips_by_cell(scores: Scores) -> dict[str, list[tuple[int, str, float]]]:
+    """Return the row, name and score of clips, under their cell's ``ROW,COLUMN``.
+
+    A cell starts with its surest mistake, or with its least sure success. Past the limit, the cells take
+    turns, and the fullest go first.
+    """
+    predicted, confidence = scores.probabilities.argmax(1), scores.probabilities.max(1)
+    cells = scores.labels * len(scores.classes) + predicted
+    order = np.lexsort((np.where(predicted == scores.labels, confidence, -confidence), cells))
+    _, starts, sizes = np.unique(cells[order], return_index=True, return_counts=True)
+    place_in_cell = np.arange(len(order)) - np.repeat(starts, sizes)
+    turns = np.lexsort((-np.repeat(sizes, sizes), place_in_cell))
+    listed = defaultdict(list)
+    for row in order[turns[:CLIPS_LISTED]].tolist():
+        clip = (row, without_folders(scores.ids[row]), round(float(confidence[row]), 3))
+        listed[f"{scores.labels[row]},{predicted[row]}"].append(clip)
+    return dict(listed)
 
 
-def _verdict(scores: Scores, clip: str) -> Verdict:
-    row = scores.probabilities[scores.ids.index(clip)]
-    return Verdict(scores.classes[row.argmax()], float(row.max()))
+def _verdict(scores: Scores, row: int) -> Verdict:
+    probabilities = scores.probabilities[row]
+    return Verdict(scores.classes[probabilities.argmax()], float(probabilities.max()))
 
 
 def _outcomes(scores: Scores) -> tuple[dict[str, str], set[str]]:

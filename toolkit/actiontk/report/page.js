@@ -1,92 +1,12 @@
-// The page is complete without this script, but for the players, sorting, filtering and the matrix's controls.
-"use strict";
 
-const LOOP_MS = 2000;
-const SCREEN = 320; // A canvas's side, in its own pixels.
-const BODY_COLOURS = ["#7cc4ff", "#ffb86b", "#8be0b0", "#e3a6ff"];
-
-// Return a function that draws one frame of a film strip.
-async function videoPainter(canvas, { strip, frames }) {
-  const image = new Image();
-  await new Promise((resolve) => Object.assign(image, { onload: resolve, src: strip }));
-  Object.assign(canvas, { width: image.width, height: image.height / frames });
-  return (frame) => canvas.getContext("2d").drawImage(image, 0, -frame * canvas.height);
-}
-
-// Return a function that draws one pose: from the front, and in three dimensions also from the side.
-function skeletonPainter(canvas, { poses, bones, grid, views }) {
-  Object.assign(canvas, { width: SCREEN, height: SCREEN });
-  const pen = canvas.getContext("2d");
-  const points = poses.flat(2).filter(Boolean);
-  const axes = [0, 2].slice(0, views);
-  const margin = grid / 10;
-  const widths = axes.map((axis) => 2 * Math.max(0, ...points.map((point) => point[axis] - grid / 2)) + margin);
-  const total = widths.reduce((sum, width) => sum + width);
-  const scale = SCREEN / (Math.max(total, grid + margin) + 2 * margin);
-  return (frame) => {
-    pen.clearRect(0, 0, SCREEN, SCREEN);
-    Object.assign(pen, { lineWidth: 5, lineCap: "round", fillStyle: "#98a2b3", font: "20px sans-serif", textAlign: "center" });
-    axes.forEach((axis, view) => {
-      const centre = (view ? widths[0] : 0) + (widths[view] - total) / 2;
-      const place = (point) => [centre + point[axis] - grid / 2, point[1] - grid / 2].map((v) => SCREEN / 2 + v * scale);
-      pen.globalAlpha = view ? 0.6 : 1;
-      if (views > 1) pen.fillText(view ? "side" : "front", SCREEN / 2 + centre * scale, SCREEN - 6);
-      poses[frame].forEach((joints, body) => {
-        pen.strokeStyle = BODY_COLOURS[body];
-        pen.beginPath();
-        for (const [from, to] of [...bones, ...joints.map((_, joint) => [joint, joint])]) {
-          if (!joints[from] || !joints[to]) continue;
-          pen.moveTo(...place(joints[from]));
-          pen.lineTo(...place(joints[to]));
-        }
-        pen.stroke();
-      });
-    });
-  };
-}
-
-// Drive all the views of one clip from one button and one slider.
-async function startPlayer(figure) {
-  const [button, slider] = figure.querySelectorAll("button, input");
-  const screens = await Promise.all(
-    [...figure.querySelectorAll("canvas")].map(async (canvas) => {
-      const preview = JSON.parse(canvas.dataset.preview);
-      const paint = await (preview.strip ? videoPainter : skeletonPainter)(canvas, preview);
-      return (position) => paint(Math.min(preview.frames - 1, Math.floor(position * preview.frames)));
-    }),
-  );
-  const show = () => screens.forEach((screen) => screen(slider.valueAsNumber));
-  let timer = null;
-  const play = (playing) => {
-    const step = 1 / 24;
-    clearInterval(timer);
-    button.setAttribute("aria-pressed", playing);
-    if (!playing) return;
-    timer = setInterval(() => {
-      slider.value = (slider.valueAsNumber + step) % 1;
-      show();
-    }, LOOP_MS * step);
-  };
-  // A clip plays while it is in view, until the reader takes over.
-  let automatic = !matchMedia("(prefers-reduced-motion: reduce)").matches;
-  new IntersectionObserver((entries) => automatic && play(entries.at(-1).isIntersecting)).observe(figure);
-  const takeOver = (playing) => {
-    automatic = false;
-    play(playing);
-    show();
-  };
-  button.onclick = () => takeOver(button.getAttribute("aria-pressed") !== "true");
-  slider.oninput = () => takeOver(false);
-  show();
-}
+// Sorting, filtering, and choosing a run, a stream or a curve. The class "inactive" hides only on the screen.
 
 function startTable(section) {
   const body = section.querySelector("tbody");
   const headings = [...section.querySelectorAll("thead th")];
-  const number = (text) => parseFloat(text.replaceAll(",", "")) || 0;
-  for (const button of section.querySelectorAll("thead button")) {
-    const heading = button.parentElement;
-    button.onclick = () => {
+  const number = (text) => parseFloat(text.replaceAll(",", "").replace("−", "-")) || 0;
+  for (const heading of headings) {
+    heading.querySelector("button").onclick = () => {
       const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
       const compare = (a, b) => (heading.cellIndex ? number(a) - number(b) : a.localeCompare(b, "en", { numeric: true }));
       const text = (row) => row.cells[heading.cellIndex].textContent;
@@ -96,27 +16,50 @@ function startTable(section) {
     };
   }
   section.querySelector("input").oninput = ({ target }) => {
-    for (const row of body.rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(target.value.toLowerCase());
+    const wanted = target.value.trim().toLowerCase();
+    for (const row of body.rows) {
+      row.classList.toggle("inactive", !row.cells[0].textContent.toLowerCase().includes(wanted));
+    }
+    const anyLeft = body.querySelector("tr:not(.inactive)");
+    section.querySelector(".empty").textContent = anyLeft ? "" : `No class has “${target.value}” in its name.`;
   };
 }
 
-function startMatrix(svg) {
-  const readout = svg.closest("section").querySelector(".readout");
-  const [classes, counts] = [svg.dataset.classes, svg.dataset.counts].map((text) => JSON.parse(text));
-  svg.onpointermove = svg.onpointerdown = ({ clientX, clientY }) => {
-    const point = new DOMPoint(clientX, clientY).matrixTransform(svg.getScreenCTM().inverse());
-    const [row, column] = [point.y, point.x].map(Math.floor);
-    if (!(row in classes && column in classes)) return;
-    const total = Object.values(counts[row]).reduce((sum, clips) => sum + clips, 0);
-    const outcome = row === column ? "recognised" : `taken for ${classes[column]}`;
-    readout.textContent = `${classes[row]}: ${counts[row][column] ?? 0} of ${total} ${outcome}`;
-    svg.querySelector(".cursor").setAttribute("d", `M0 ${row}H${column + 1}v1H0zM${column} 0V${row + 1}h1V0z`);
-  };
+// Bring out the lines of one name in a card's charts. Return the first of them.
+function highlight(card, name, selector = "polyline") {
+  for (const line of card.querySelectorAll(selector)) line.classList.toggle("chosen", line.textContent === name);
+  return card.querySelector(".chosen");
 }
 
-function startChooser(select) {
-  const matrices = select.closest("section").querySelectorAll(".matrix");
-  select.onchange = () => matrices.forEach((matrix, index) => (matrix.hidden = index !== select.selectedIndex));
+function startCurves(view) {
+  const card = view.querySelector(".precision-recall");
+  const select = card.querySelector("select");
+  select.onchange = () => {
+    const option = select.selectedOptions[0];
+    highlight(card, select.selectedIndex ? option.textContent : null, "polyline:not(.strong)");
+    card.querySelector("[role=status]").textContent = option.dataset.figures ?? "";
+  };
+  view.querySelectorAll(".classes button[data-curve]").forEach((button) => {
+    button.onclick = () => {
+      select.selectedIndex = button.dataset.curve;
+      select.onchange();
+      select.focus({ preventScroll: true });
+      card.scrollIntoView({ block: "nearest" });
+    };
+  });
+}
+
+function startChooser(chooser) {
+  const article = chooser.closest("article");
+  chooser.onchange = () => {
+    const { value, dataset } = chooser.querySelector("input:checked");
+    for (const part of article.querySelectorAll("[data-view]")) {
+      if (part.matches("tr")) part.classList.toggle("current", part.dataset.view === value);
+      else part.classList.toggle("inactive", part.dataset.view !== value);
+    }
+    highlight(article.querySelector(".training"), dataset.stream);
+  };
+  chooser.onchange();
 }
 
 // With several runs, show one article at a time.
@@ -125,13 +68,23 @@ function showArticle() {
   const current = links.find((link) => link.hash === location.hash) ?? links[0];
   for (const link of links) {
     link.setAttribute("aria-current", link === current);
-    document.querySelector(link.hash).hidden = link !== current;
+    document.querySelector(link.hash).classList.toggle("inactive", link !== current);
   }
+}
+
+function openDetailsForPrinting() {
+  const closed = document.querySelectorAll("details:not([open])");
+  closed.forEach((details) => (details.open = true));
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
 }
 
 document.querySelectorAll(".mistake:has(canvas)").forEach(startPlayer);
 document.querySelectorAll(".classes").forEach(startTable);
-document.querySelectorAll(".matrix svg").forEach(startMatrix);
-document.querySelectorAll(".confusion select").forEach(startChooser);
+document.querySelectorAll(".chooser").forEach(startChooser);
+for (const view of document.querySelectorAll(".view")) {
+  new Matrix(view);
+  startCurves(view);
+}
+addEventListener("beforeprint", openDetailsForPrinting);
 addEventListener("hashchange", showArticle);
 showArticle();

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,15 +12,13 @@ from actiontk.apis.stream_data import list_splits
 from actiontk.config.experiment import Experiment
 from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import logger, progress
-from actiontk.data.clips import Clip, Indices, Skeleton, Video
+from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.dataset import Splits
-from actiontk.data.drawing import fit_to_square, seen_joints
+from actiontk.data.drawing import evenly_spaced, fit_to_square, seen_joints
 from actiontk.data.opencv import cv2
 from actiontk.data.sources import Source
 from actiontk.data.video.frames import Frame
 from actiontk.errors import ActionTKError
-from actiontk.report.findings import Mistake
-from actiontk.report.privacy import mentions_folder
 
 _FRAMES = 24
 _SIDE = 176  # Pixels along a frame's longer side.
@@ -38,17 +36,21 @@ class Previews:
     notes: Sequence[str] = ()
 
 
-def make_previews(experiment: Experiment, mistakes: Sequence[Mistake]) -> Previews:
-    """Read the mistaken clips from the data set. What cannot be read is left out, with a message."""
+def make_previews(experiment: Experiment, labels: Mapping[str, str]) -> Previews:
+    """Read the clips that ``labels`` names by id. What cannot be read is left out, with a message.
+
+    A stream with an extractor gives the clip that the extractor reads.
+    """
     try:
         specs = {name: StreamSpec(config) for name, config in experiment.streams.items()}
         splits = list_splits(specs)
     except ActionTKError as error:
-        logger.info(f"The report goes without clips. {error}")
+        if labels:
+            logger.info(f"The report goes without clips. {error}")
         return Previews()
     sources: dict[tuple[str, str], Source] = {}
     for name, spec in specs.items():
-        sources = _sources(splits[name], spec.kind, mistakes) | sources
+        sources = _sources(splits[name], spec.kind, labels) | sources
     clips: dict[str, dict[str, Preview]] = {}
     with progress("reading clips", len(sources)) as advance:
         for (clip, kind), source in sorted(sources.items()):
@@ -57,7 +59,7 @@ def make_previews(experiment: Experiment, mistakes: Sequence[Mistake]) -> Previe
             except Exception as error:  # A plugin's reader may raise anything.
                 logger.info(f"The report goes without the {kind} of {clip}. {error}")
             advance("")
-    notes = dict.fromkeys(note for own in splits.values() for note in own.notes if not mentions_folder(note))
+    notes = dict.fromkeys(note for own in splits.values() for note in own.notes)
     return Previews(clips, list(notes))
 
 
@@ -66,22 +68,17 @@ def preview(clip: Clip) -> Preview:
     if isinstance(clip, Video):
         return _film_strip(clip.frames)
     if isinstance(clip, Skeleton):
-        return _poses(clip.take(_spread(len(clip))))
+        return _poses(clip.take(evenly_spaced(len(clip), min(len(clip), _FRAMES))))
     return {}
 
 
-def _sources(splits: Splits, kind: str, mistakes: Sequence[Mistake]) -> dict[tuple[str, str], Source]:
+def _sources(splits: Splits, kind: str, labels: Mapping[str, str]) -> dict[tuple[str, str], Source]:
     """Find clips by id. One that now has another label is not the clip that was scored."""
-    truth = {mistake.id: mistake.truth for mistake in mistakes}
     return {
         (record.id, kind): record.sources[kind]
-        for record in (*splits.train, *splits.val, *splits.test)
-        if truth.get(record.id) == splits.classes[record.label]
+        for record in splits.records
+        if labels.get(record.id) == splits.classes[record.label]
     }
-
-
-def _spread(length: int) -> Indices:
-    return np.linspace(0, length - 1, min(length, _FRAMES)).round().astype(np.intp)
 
 
 def _film_strip(frames: Iterable[Frame]) -> Preview:
@@ -90,12 +87,14 @@ def _film_strip(frames: Iterable[Frame]) -> Preview:
     stride = 1
     for index, frame in enumerate(frames):
         if index == 0:
-            size = [math.ceil(side * min(1, _SIDE / max(frame.shape[:2]))) for side in frame.shape[1::-1]]
+            height, width = frame.shape[:2]
+            scale = min(1, _SIDE / max(height, width))
+            size = math.ceil(width * scale), math.ceil(height * scale)
         if index % stride == 0:
             kept.append(np.asarray(cv2.resize(frame, size, interpolation=cv2.INTER_AREA)))
         if len(kept) == 8 * _FRAMES:
             kept, stride = kept[::2], stride * 2
-    chosen = _spread(len(kept))
+    chosen = evenly_spaced(len(kept), min(len(kept), _FRAMES))
     strip = cv2.cvtColor(np.concatenate([kept[index] for index in chosen]), cv2.COLOR_RGB2BGR)
     jpeg = cv2.imencode(".jpg", strip, (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
     return {"frames": len(chosen), "strip": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"}
@@ -106,13 +105,12 @@ def _poses(clip: Skeleton) -> Preview:
     clip = clip.rearranged(lambda values: values[:, :_BODIES])
     seen = seen_joints(clip)
     points = fit_to_square(clip, _GRID).round().astype(int)
-    poses = [
-        [
-            [point.tolist() if known else None for point, known in zip(body, body_seen, strict=True)]
-            for body, body_seen in zip(frame, frame_seen, strict=True)
-            if body_seen.any()
-        ]
-        for frame, frame_seen in zip(points, seen, strict=True)
-    ]
+    poses = []
+    for bodies, bodies_seen in zip(points.tolist(), seen, strict=True):
+        poses.append([_body(body, own) for body, own in zip(bodies, bodies_seen, strict=True) if own.any()])
     views = 2 if points.shape[-1] == 3 else 1
     return {"frames": len(poses), "poses": poses, "bones": clip.layout.bones, "grid": _GRID, "views": views}
+
+
+def _body(points: Sequence[list[int]], seen: Iterable[bool]) -> list[list[int] | None]:
+    return [point if is_seen else None for point, is_seen in zip(points, seen, strict=True)]

@@ -22,3 +22,8 @@ def without_folders(value: Any) -> Any:
 def mentions_folder(sentence: str) -> bool:
     """Tell whether free text holds such a path."""
     return bool(re.search(rf"(?<![\w.]){_ROOT}\S", sentence))
+
+
+def may_name_clips(sentence: str) -> bool:
+    """Tell whether free text holds any path, a file's name, or a list of examples."""
+    return bool(re.search(r"[/\\:]|\w\.\w|such as", sentence))
