@@ -15,7 +15,6 @@ OPENPOSE18 = LAYOUTS["openpose18"]
 OPENPOSE25 = LAYOUTS["openpose25"]
 MEDIAPIPE33 = LAYOUTS["mediapipe33"]
 HAND21 = LAYOUTS["hand21"]
-PICTURE_LAYOUTS = (COCO17, OPENPOSE18, OPENPOSE25)
 
 _OWN_KEYS = ("bones", "name", "joints", "centre", "pairs")
 

@@ -60,6 +60,8 @@ class PosePickle(OwnDataset):
         first_label: The first class's number, where the labels leave that open.
         test_share: The share that is held out if the file has no test split. 1 makes every clip a test clip.
         test_groups: Instead, hold out exactly these groups.
+        fps: The skeletons' frame rate.
+        group: A regular expression that finds the person in a clip's name, or False for no groups.
         seed: Another seed holds out other clips.
     """
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from actiontk.data.read_options import ReadOptions
 from actiontk.runs.model_meta import ModelMeta
 
-_UTD_NAME = r"a\d+_s\d+_t\d+"
+_UTD_NAME = r"(a\d+_s\d+_t\d+)"
 
 
 def read_options(meta: ModelMeta) -> ReadOptions:

@@ -12,6 +12,7 @@ from actiontk.data.pose.known_layouts import COCO17, H36M17, HAND21, LAYOUTS
 from actiontk.errors import DataError, some
 
 _MUCH_SHORTER = 0.65  # On a body, the right layout's bones are about half as long as the other's.
+_LARGEST_FACE = 0.3  # As a share of the body. A leg is about half of it.
 _POSES_MEASURED = 200
 
 
@@ -79,7 +80,11 @@ def _folded(name: str) -> tuple[str, ...]:
 
 
 def _coco_or_h36m(values: NDArray[np.float32]) -> Layout:
-    """Tell the two orders of 17 joints apart: the wrong one's bones join distant parts of the body."""
+    """Tell the two orders of 17 joints apart, and take COCO's unless the other plainly fits better.
+
+    The first five joints are COCO's face, but Human3.6M's hips and right leg. And the wrong layout's bones
+    join distant parts of the body.
+    """
     poses = np.asarray(values[:: len(values) // _POSES_MEASURED + 1], np.float64)
     if poses.shape[-1] == 4:
         poses = poses[..., :3]
@@ -90,4 +95,9 @@ def _coco_or_h36m(values: NDArray[np.float32]) -> Layout:
         starts, ends = np.array(layout.bones).T
         return float(np.linalg.norm(poses[:, starts] - poses[:, ends], axis=-1).sum())
 
-    return H36M17 if bone_length(H36M17) < _MUCH_SHORTER * bone_length(COCO17) else COCO17
+    def extent(joints: NDArray[np.float64]) -> float:
+        return float(np.linalg.norm(np.ptp(joints, axis=1), axis=-1).sum())
+
+    starts_with_face = extent(poses[:, :5]) <= _LARGEST_FACE * extent(poses)
+    has_shorter_bones = bone_length(H36M17) < _MUCH_SHORTER * bone_length(COCO17)
+    return H36M17 if has_shorter_bones and not starts_with_face else COCO17

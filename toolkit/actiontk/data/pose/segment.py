@@ -95,7 +95,7 @@ class PoseSegment(Source):
             return people.times
         length = len(people.frames)
         if not isinstance(self.clock, Path):
-            return np.apeople.frames / self.clock
+            return np.arange(length) / self.clock
         times = frame_times(self.clock)
         spare = length - len(times)
         if spare > _SPARE_FRAMES or length < 0.9 * len(times) - _SPARE_FRAMES:
