@@ -112,7 +112,7 @@ class SkeletonBackbone(Backbone):
         taken = torch.where(filled, filled.cumsum(0) - 1, len(computed) - 1)
         return computed, taken
 
-    def common_rows(self, *hints: torch.Tensor) -> torch.Tensor | None:  # type: ignore[override]
+    def common_rows(self, *hints: torch.Tensor) -> torch.Tensor | None:
         """Mark the empty body, which is computed last."""
         if not hints or self.body_slots:
             return None
