@@ -31,7 +31,7 @@ _LOW_SPACE = 1e9
 
 @dataclass(frozen=True)
 class Finding:
-    """The outcome of one check. Whatever is not ``ok`` has a cure."""
+    """The outcome of one check. Whatever is not ``ok`` says in ``cure`` how to fix it."""
 
     name: str
     status: Literal["ok", "warning", "problem"]
@@ -46,7 +46,7 @@ def diagnose() -> list[Finding]:
     for module, distribution in _LIBRARIES.items():
         findings.append(_library(module, distribution))
         if findings[-1].cure:  # What depends on it would fail too, and be blamed wrongly.
-            return [*findings, Finding("the rest", "warning", "not checked", f"Mend {module} first.")]
+            return [*findings, Finding("the rest", "warning", "not checked", f"Fix {module} first.")]
     return [
         *findings,
         _guarded("device", _device, "Install the build of torch that suits this GPU and its driver."),
@@ -83,24 +83,20 @@ def _device() -> Finding:
     import torch
 
     from actiontk.loading.workers import usable_cores
+    from actiontk.models.device import probe, unused_gpu
 
     if not torch.cuda.is_available():
         detail = f"CPU, {usable_cores()} cores"
-        if not shutil.which("nvidia-smi"):
-            return Finding("device", "ok", detail)
-        cure = (
-            f"Check CUDA_VISIBLE_DEVICES, and that nvidia-smi shows a driver for CUDA {torch.version.cuda}."
-            if torch.version.cuda
-            else "This torch is built without CUDA. Install a CUDA build, as pytorch.org describes."
-        )
-        return Finding(
-            "device", "warning", f"{detail}; there is an NVIDIA driver, but torch sees no GPU", cure
-        )
+        if problem := unused_gpu():
+            return Finding(
+                "device", "warning", f"{detail}; there is an NVIDIA driver, but torch sees no GPU", problem
+            )
+        return Finding("device", "ok", detail)
     names = []
     for index in range(torch.cuda.device_count()):
-        torch.ones(2, device=f"cuda:{index}").sum().item()  # Fails if torch has no kernels for this GPU.
-        meta = torch.cuda.get_device_properties(index)
-        names.append(f"{meta.name} ({meta.total_memory / 2**30:.0f} GiB)")
+        probe(torch.device("cuda", index))
+        card = torch.cuda.get_device_properties(index)
+        names.append(f"{card.name} ({card.total_memory / 2**30:.0f} GiB)")
     return Finding("device", "ok", f"CUDA {torch.version.cuda}: {', '.join(names)}")
 
 
@@ -164,7 +160,7 @@ def _plugins() -> Iterator[Finding]:
 
 
 def _fault(entry: Entry) -> tuple[str, str] | None:
-    """Load a component. If that fails, return the cause and the cure."""
+    """Load a component. If that fails, return the cause and the fix."""
     from actiontk.config.experiment import read_experiment
     from actiontk.plugins.registries import REGISTRIES
 

@@ -6,23 +6,27 @@ here also works in a process that is alone.
 
 import atexit
 import functools
+import gc
 import os
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
+from mmengine.dist import get_rank, get_world_size
 from torch import distributed
 
 from actiontk.console import logger, mute
 from actiontk.errors import ActionTKError, ConfigError, RunError
 from actiontk.loading.workers import usable_cores
-from actiontk.models.device import select_device
+from actiontk.models.device import device_named, select_device, unused_gpu
 
 T = TypeVar("T")
+_TORCHRUN = ("RANK", "LOCAL_RANK", "WORLD_SIZE")
+_SLURM = ("SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS")
 
 
 @dataclass(frozen=True)
@@ -35,59 +39,90 @@ class Place:
 
     @staticmethod
     def given(environ: Mapping[str, str] = os.environ) -> "Place":
-        """Read what torchrun or srun has set. A batch script without srun is one process."""
-        for names in [("RANK", "LOCAL_RANK", "WORLD_SIZE"), _SLURM]:
-            if all(name in environ for name in names):
-                return Place(*(int(environ[name]) for name in names))
+        """Read what torchrun or srun has set. A batch script, or an interactive shell, is one process."""
+        if all(name in environ for name in _TORCHRUN):
+            return Place(*(int(environ[name]) for name in _TORCHRUN))
+        if all(name in environ for name in _SLURM) and not _is_in_slurm_shell(environ):
+            return Place(*(int(environ[name]) for name in _SLURM))
         return Place()
 
 
-_SLURM = ("SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS")
+def _is_in_slurm_shell(environ: Mapping[str, str]) -> bool:
+    """Tell whether this was typed in the shell of ``srun --pty``, whose other tasks will never run it."""
+    task = environ.get("SLURM_TASK_PID")
+    if "SLURM_PTY_PORT" not in environ or environ["SLURM_PROCID"] != "0" or task == str(os.getpid()):
+        return False
+    with suppress(
+        OSError
+    ):  # A step that is started from such a shell inherits the variable, but no terminal.
+        return not os.readlink(f"/proc/{task}/fd/0").startswith("pipe:")
+    return True
 
 
 def rank() -> int:
     """Return this process's number."""
-    return int(distributed.get_rank()) if world_size() > 1 else 0
+    return int(get_rank())
 
 
 def world_size() -> int:
     """Return the number of processes that have joined."""
-    joined = distributed.is_available() and distributed.is_initialized()
-    return int(distributed.get_world_size()) if joined else 1
+    return int(get_world_size())
 
 
 @contextmanager
 def init_dist(device: str | None, store: str | None = None) -> Iterator[torch.device]:
     """Join the job's other processes, if there are any. Yield this one's device.
 
-    mmengine's own launchers would do this, but refuse to run without CUDA.
+    They meet through the file ``store``, or else at the address that torchrun or Slurm gives. mmengine's own
+    launchers would do this, but refuse to run without CUDA.
     """
-    place, target = Place.given(), select_device(device)
+    place = Place.given()
+    if place.rank:
+        mute()
+    target = _own_device(device, place)
     if place.ranks == 1:
         yield target
         return
-    if target.type == "cuda":
-        if target.index is not None:
-            raise ConfigError(f"Each process takes its own GPU, so pass --device cuda, not {device}.")
-        # Slurm may show each process only the GPU that is meant for it.
-        alone = "RANK" not in os.environ and torch.cuda.device_count() == 1
-        target = select_device(f"cuda:{0 if alone else place.local_rank}")
-    if place.rank:
-        mute()
     if not distributed.is_initialized():
-        for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
-            os.environ.setdefault(name, os.environ.get("OMP_NUM_THREADS", str(usable_cores())))
-        torch.set_num_threads(int(os.environ["OMP_NUM_THREADS"]))
-        if not store and "RANK" not in os.environ:
-            _address_from_slurm()
-        logger.info(f"Waiting for the job's {place.ranks} processes to join.")
-        backend = "cpu:gloo,cuda:nccl" if target.type == "cuda" else "gloo"
-        distributed.init_process_group(backend, store, rank=place.rank, world_size=place.ranks)
-        _patient_group.cache_clear()
-        _patient_group()
+        _join(place, target, store)
     atexit.unregister(_leave)
     yield target
     atexit.register(_leave)  # Not after a fault, when it could wait for processes that never come.
+
+
+def _own_device(name: str | None, place: Place) -> torch.device:
+    """Choose and check the device. Hours of training must not fall to the CPU unnoticed."""
+    problem = unused_gpu() if name in (None, "auto") else None
+    if problem and torch.version.cuda and torch.cuda.device_count():
+        raise RunError(f"There is a GPU, but {problem} To use the CPU, pass --device cpu.")
+    if problem:
+        logger.warning(f"Using the CPU, since {problem}")
+    device = device_named(name)
+    if device.type == "cpu" or place.ranks == 1:
+        return select_device(name)
+    if device.index is not None:
+        raise ConfigError(f"Each process takes its own GPU, so pass --device cuda, not {name}.")
+    # Slurm may show each process only the GPU that is meant for it.
+    alone = "RANK" not in os.environ and torch.cuda.device_count() == 1
+    return select_device(f"cuda:{0 if alone else place.local_rank}")
+
+
+def _join(place: Place, device: torch.device, store: str | None) -> None:
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, os.environ.get("OMP_NUM_THREADS", str(usable_cores())))
+    torch.set_num_threads(int(os.environ["OMP_NUM_THREADS"]))
+    if not store and "RANK" not in os.environ:
+        _address_from_slurm()
+    logger.info(f"Waiting for the job's {place.ranks} processes to join.")
+    distributed.init_process_group(
+        "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo",
+        # Not a file:// address, in which torch leaves a space encoded.
+        store=distributed.FileStore(store, place.ranks) if store else None,
+        rank=place.rank,
+        world_size=place.ranks,
+    )
+    _patient_group.cache_clear()
+    _patient_group()
 
 
 def run_on_rank0(function: Callable[[], T]) -> T:
@@ -122,8 +157,15 @@ def _patient_group() -> Any:
 
 
 def _leave() -> None:
+    """End gloo's threads while Python still runs.
+
+    They stop only when nothing refers to their group any more. One that is still freeing its last tensor when
+    the interpreter shuts down asks for the GIL, and that aborts the process.
+    """
+    _patient_group.cache_clear()
     if distributed.is_initialized():
         distributed.destroy_process_group()
+    gc.collect()
 
 
 def _address_from_slurm() -> None:

@@ -1,4 +1,8 @@
-"""``--gpus N``: start a process for each device of this machine, and end them all when one fails."""
+"""``--gpus N``: start a process for each device of this machine, and end them all when one fails.
+
+``torch.multiprocessing.start_processes`` returns no result, and reports the process that exits first, which
+may only have lost contact with the one that failed.
+"""
 
 import contextlib
 import multiprocessing
@@ -16,7 +20,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from mmengine.registry import HOOKS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS
+from mmengine.registry import (
+    HOOKS,
+    METRICS,
+    OPTIM_WRAPPER_CONSTRUCTORS,
+    OPTIMIZERS,
+    PARAM_SCHEDULERS,
+    VISBACKENDS,
+)
 
 from actiontk.config.experiment import Experiment, custom_imports, import_module
 from actiontk.console import show_messages
@@ -24,10 +35,11 @@ from actiontk.engine.dist import init_dist, world_size
 from actiontk.errors import ConfigError, LostContactError, RunError
 from actiontk.faults import diagnose
 from actiontk.loading.workers import exit_with_parent
-from actiontk.plugins.registries import BACKBONES, HEADS
+from actiontk.plugins.registries import REGISTRIES
 
 T = TypeVar("T")
 _GRACE_SECONDS = 5
+_MMENGINE_REGISTRIES = (HOOKS, METRICS, OPTIM_WRAPPER_CONSTRUCTORS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS)
 
 
 @dataclass(frozen=True)
@@ -64,7 +76,7 @@ class Launcher:
             try:
                 for rank in range(self.gpus):
                     ours, theirs = context.Pipe()
-                    place = rank, self.gpus, self.device.type, Path(folder, "store").as_uri()
+                    place = rank, self.gpus, self.device.type, str(Path(folder, "store"))
                     process = context.Process(target=_serve, args=(theirs, *place), name=f"Process {rank}")
                     process.start()
                     theirs.close()
@@ -83,7 +95,7 @@ def _registering_modules(experiment: Experiment) -> list[str]:
     """Name the modules that a new process must import to know the same components."""
     modules = [module for stream in experiment.streams.values() for module in custom_imports(stream)]
     named = repr(experiment.streams)
-    for registry in (BACKBONES, HEADS, HOOKS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS):
+    for registry in (*REGISTRIES.values(), *_MMENGINE_REGISTRIES):
         modules += [cls.__module__ for name, cls in registry.module_dict.items() if repr(name) in named]
     return modules
 
@@ -92,22 +104,15 @@ def _outcomes(started: dict[Connection, BaseProcess]) -> Sequence[Any]:
     """Wait for every result. Raise the fault that came first, not those that it caused in the others."""
     outcomes: dict[Connection, Any] = {}
     lost = None
-    while waiting := [connection for connection in started if connection not in outcomes]:
-        if not (ready := wait(waiting, _GRACE_SECONDS if lost else None)):
+    while len(outcomes) < len(started):
+        waiting = [connection for connection in started if connection not in outcomes]
+        ready = wait(waiting, _GRACE_SECONDS if lost else None)
+        if not ready:
             break
-        for connection in (connection for connection in waiting if connection in ready):
-            try:
-                outcome = outcomes[connection] = connection.recv()
-            except (EOFError, ConnectionError):
-                process = started[connection]
-                process.join(_GRACE_SECONDS)
-                code = process.exitcode or 0
-                end = (
-                    f"was killed by {signal.Signals(-code).name}"
-                    if code < 0
-                    else f"exited with status {code}"
-                )
-                raise RunError(f"{process.name} of the job {end}.") from None
+        for connection in waiting:
+            if connection not in ready:
+                continue
+            outcome = outcomes[connection] = _receive(connection, started[connection])
             if isinstance(outcome, LostContactError):
                 lost = outcome
             elif isinstance(outcome, BaseException):
@@ -115,6 +120,18 @@ def _outcomes(started: dict[Connection, BaseProcess]) -> Sequence[Any]:
     if lost:
         raise lost
     return [outcomes[connection] for connection in started]
+
+
+def _receive(connection: Connection, process: BaseProcess) -> Any:
+    """Return what a process has sent. If it died instead, say how."""
+    try:
+        return connection.recv()
+    except (EOFError, ConnectionError):
+        process.join(_GRACE_SECONDS)
+    code = process.exitcode or 0
+    if code < 0:
+        raise RunError(f"{process.name} of the job was killed by {signal.Signals(-code).name}.")
+    raise RunError(f"{process.name} of the job exited with status {code}.")
 
 
 def _join(processes: Collection[BaseProcess]) -> None:
@@ -133,7 +150,7 @@ def _stop(processes: Collection[BaseProcess]) -> None:
 
 
 def _serve(connection: Connection, rank: int, count: int, device: str, store: str) -> None:
-    """Be one process of the job. The parent hears Ctrl-C, and does all the explaining."""
+    """Run as one process of the job. Errors go to the parent, which prints them and handles Ctrl-C."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     exit_with_parent()
     os.environ.update(
@@ -151,6 +168,7 @@ def _serve(connection: Connection, rank: int, count: int, device: str, store: st
         with show_messages(), init_dist(device, store) as target:
             connection.send(pickle.loads(work)(target))
     except Exception as error:
-        if not (known := diagnose(error)):
+        known = diagnose(error)
+        if not known:
             raise
         connection.send(known)

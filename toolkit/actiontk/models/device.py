@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from actiontk.errors import ConfigError, RunError
+from actiontk.loading.workers import usable_cores
 from actiontk.models.base import Backbone
 from actiontk.models.memory import is_out_of_memory
 from actiontk.models.recognizer import Precision
@@ -84,13 +85,21 @@ def precision_on(device: torch.device, setting: str, backbone: Backbone | type[B
 
 @contextmanager
 def kernel_settings(config: Mapping[str, Any]) -> Iterator[None]:
-    """Apply a stream's ``cudnn_benchmark``. Afterwards undo it, and what mmengine sets for determinism."""
+    """Apply a stream's ``cudnn_benchmark``, and use no more threads than a container's quota allows.
+
+    Afterwards undo both, and what mmengine sets for determinism.
+    """
+    threads = torch.get_num_threads()
+    if threads > usable_cores() and "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(usable_cores())
     cudnn = torch.backends.cudnn
     before = cudnn.benchmark, cudnn.deterministic, torch.are_deterministic_algorithms_enabled()
     cudnn.benchmark = config.get("env_cfg", {}).get("cudnn_benchmark", cudnn.benchmark)
     try:
         yield
     finally:
+        if threads != torch.get_num_threads():
+            torch.set_num_threads(threads)
         cudnn.benchmark, cudnn.deterministic, deterministic = before
         if deterministic != torch.are_deterministic_algorithms_enabled():  # Setting it imports the compiler.
             torch.use_deterministic_algorithms(deterministic)

@@ -1,12 +1,12 @@
 """Measure the size and the speed of each stream of a config."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
-from mmengine.optim import build_optim_wrapper
 
 from actiontk.apis.benchmark import meters
 from actiontk.apis.benchmark.subjects import experiment_for
@@ -16,13 +16,14 @@ from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import logger
 from actiontk.data.dataset import Splits
 from actiontk.data.input_spec import InputSpec
-from actiontk.engine.optim_wrapper import optim_wrapper_config
+from actiontk.engine.optim_wrapper import build_optimizer
+from actiontk.engine.trial import fit_batch, prepare_for_training
 from actiontk.faults import friendly_errors
 from actiontk.files import PathLike
 from actiontk.loading.batch import Batch
 from actiontk.loading.split_data import SplitData
 from actiontk.models.build import blank_batch, build_recognizer
-from actiontk.models.device import kernel_settings, precision_on, select_device
+from actiontk.models.device import kernel_settings, select_device
 from actiontk.models.recognizer import Recognizer
 
 _CLASSES_WITHOUT_DATA = 60
@@ -34,7 +35,8 @@ _CPU_BATCH_FLOPS = 1.5e11  # By default a CPU's batch is cut to this, so that a 
 class Measurement:
     """One stream's figures. Rates are clips a second, and those of the loader need data.
 
-    ``precision`` is ``bf16/fp32`` where training has the first and inference the second.
+    ``precision`` is ``bf16/fp32`` where training has the first and inference the second. ``gpu_bytes``
+    estimates what training needs on a GPU at the config's whole batch, and needs no GPU itself.
     """
 
     name: str
@@ -51,6 +53,7 @@ class Measurement:
     inference_rate: float
     training_rate: float
     peak_bytes: int
+    gpu_bytes: int
     loader_rate: float | None = None
     limit: str | None = None
 
@@ -99,7 +102,7 @@ def _sample_of_data(spec: StreamSpec, required: bool) -> SplitData | None:
         return None
     (splits,) = list_splits({"": spec}).values()
     require_clips(spec, splits, "train")
-    records = splits.train[:: -(-len(splits.train) // _LOADER_CLIPS)]
+    records = splits.train[:: math.ceil(len(splits.train) / _LOADER_CLIPS)]
     return open_split_data({"": (spec, Splits(splits.classes, train=records))})[""]["train"]
 
 
@@ -114,24 +117,26 @@ def _measure(
     logger.info(f"Measuring {name}")
     config = spec.config
     input_spec = split_data.input_spec() if split_data else spec.dry_run()
-    classes = len(split_data.samples.metainfo["classes"]) if split_data else _CLASSES_WITHOUT_DATA
+    classes = len(split_data.samples.metainfo["classes"]) if split_data else _classes_without_data(config)
     flops = meters.flops(config["model"], input_spec, classes)
     loading = dict(config["train_dataloader"])
     if device.type == "cpu" and not keep_batch:
         loading["batch_size"] = min(loading["batch_size"], max(2, int(_CPU_BATCH_FLOPS / max(flops, 1))))
 
-    model = build_recognizer(config["model"], input_spec, classes).to(device)
-    model.precision = precision_on(device, config["precision"], model.backbone)
-    optimiser = build_optim_wrapper(model, optim_wrapper_config(config))
+    model = build_recognizer(config["model"], input_spec, classes, task=spec.task)
+    prepare_for_training(model, config, [1] * classes, device)
     loader = split_data.loader(loading, device, seed=0) if split_data else None
     batch = next(iter(loader)) if loader else _random_batch(model, input_spec, loading["batch_size"])
+    if device.type == "cuda":
+        model.parts = fit_batch(model, batch, config)
+    optimiser = build_optimizer(model, config)
     single = _batch_of(model, batch.inputs[:1])
     model.eval()
     with torch.no_grad():
-        latency = meters.seconds(lambda: model.test_step(single), device, budget)
-        inference = meters.seconds(lambda: model.test_step(batch), device, budget)
+        latency = meters.seconds(lambda: model.test_step(single), budget)
+        inference = meters.seconds(lambda: model.test_step(batch), budget)
     model.train()
-    training = meters.seconds(lambda: model.train_step(batch, optimiser), device, budget)
+    training = meters.seconds(lambda: model.train_step(batch, optimiser), budget)
     result = Measurement(
         name=name,
         backbone=spec.backbone_name,
@@ -147,11 +152,17 @@ def _measure(
         inference_rate=len(batch.labels) / inference,
         training_rate=len(batch.labels) / training,
         peak_bytes=meters.peak_bytes(lambda: model.train_step(batch, optimiser), device),
+        gpu_bytes=meters.gpu_bytes(config, input_spec, classes, config["train_dataloader"]["batch_size"]),
     )
     if not (split_data and loader):
         return result
-    rate = len(split_data.samples) / meters.seconds(lambda: sum(1 for _ in loader), device, budget)
+    rate = len(split_data.samples) / meters.seconds(lambda: sum(1 for _ in loader), budget)
     return replace(result, loader_rate=rate, limit="loader" if rate < result.training_rate else "model")
+
+
+def _classes_without_data(config: Mapping[str, Any]) -> int:
+    weights = (config["model"].get("loss") or {}).get("class_weight")
+    return len(weights) if isinstance(weights, list | tuple) else _CLASSES_WITHOUT_DATA
 
 
 def _random_batch(model: Recognizer, input_spec: InputSpec, clips: int) -> Batch:

@@ -1,37 +1,43 @@
 """Instruments: time, arithmetic and peak memory of a piece of work."""
 
-import statistics
-import time
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+from torch.utils.benchmark import Timer
 from torch.utils.flop_counter import FlopCounterMode
 
+from actiontk.config.literals import Config
 from actiontk.data.input_spec import InputSpec
 from actiontk.models.build import blank_batch, build_recognizer
+from actiontk.models.recognizer import Precision
 
 Work = Callable[[], object]
-_MIN_REPEATS = 3
+_SHORTEST_BUDGET = 1e-6  # With none at all, torch would take no measurement.
+_OPTIMIZER_COPIES = 2  # Adam keeps two values for each weight.
 
 
-def seconds(work: Work, device: torch.device, budget: float) -> float:
+def seconds(work: Work, budget: float) -> float:
     """Return the median time of ``work``, repeated for about ``budget`` seconds after a warm-up."""
+    timer = Timer("work()", globals={"work": work}, num_threads=torch.get_num_threads())
+    return float(timer.blocked_autorange(min_run_time=max(budget, _SHORTEST_BUDGET)).median)
 
-    def once() -> float:
-        start = time.perf_counter()
-        work()
-        if device.type == "cuda":
-            torch.cuda.synchronize(device)
-        return time.perf_counter() - start
 
-    once()
-    times: list[float] = []
-    while len(times) < _MIN_REPEATS or sum(times) < budget:
-        times.append(once())
-    return statistics.median(times)
+def gpu_bytes(stream: Config, spec: InputSpec, classes: int, clips: int) -> int:
+    """Estimate the memory that training needs on a GPU, from a step on tensors that have only a shape.
+
+    It counts the weights, the optimiser's state and the step's tensors, but no library's workspace.
+    """
+    model = build_recognizer(stream["model"], spec, classes).train()
+    model.precision = Precision("fp32" if stream["precision"] == "fp32" else "bf16")
+    kept = sum(item.nbytes * (1 + _OPTIMIZER_COPIES * item.requires_grad) for item in model.parameters())
+    with FakeTensorMode(allow_non_fake_inputs=True):  # Autocast would pass over the meta device.
+        step = peak_bytes(lambda: model(blank_batch(spec, clips)).sum().backward(), torch.device("cpu"))
+    return kept + step
 
 
 def flops(model: dict[str, Any], spec: InputSpec, classes: int) -> int:
@@ -65,12 +71,9 @@ class _LiveTensors(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        given = {value.untyped_storage().data_ptr() for value in args if isinstance(value, torch.Tensor)}
-        for value in result if isinstance(result, tuple | list) else [result]:
-            if (
-                isinstance(value, torch.Tensor)
-                and (storage := value.untyped_storage()).data_ptr() not in given
-            ):
+        given = _storages([args, kwargs])
+        for key, storage in _storages(result).items():
+            if key not in given:
                 self._change(storage.nbytes())
                 weakref.finalize(storage, self._change, -storage.nbytes())
         return result
@@ -78,3 +81,8 @@ class _LiveTensors(TorchDispatchMode):
     def _change(self, size: int) -> None:
         self.now += size
         self.peak = max(self.peak, self.now)
+
+
+def _storages(values: Any) -> dict[int, torch.UntypedStorage]:
+    storages = [value.untyped_storage() for value in tree_leaves(values) if isinstance(value, torch.Tensor)]
+    return {id(storage): storage for storage in storages}
