@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from tests.support.engine import (
     PATIENCE,
     PLAIN,
     POINTWISE,
+    SAMPLE,
     TOYS,
     TWO_STREAMS,
     Command,
@@ -39,6 +41,14 @@ pytestmark = linux
 EXACT = PLAIN | TOYS | dict(model=POINTWISE, dataset=dict(type="StickFigures", train_clips=1, test_clips=2))
 EXACT["train_dataloader"] = dict(batch_size=3)
 RUN = ("--work-dir", "run", "--device", "cpu")
+THREADS_AT_EXIT = """
+import atexit, os, pathlib
+
+@atexit.register
+def list_threads():
+    names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+    pathlib.Path(f"threads-{os.getpid()}").write_text("".join(names))
+"""
 
 
 def job(ranks, *args, **environment):
@@ -88,6 +98,37 @@ def test_three_processes_take_the_steps_of_one(alone):
     assert json.loads(first.stdout)["result"]["clips"] == 16
     assert "on 3 x cpu" in first.stderr
     assert [other.stdout + other.stderr for other in others] == ["", ""]
+
+
+def test_batch_statistics_are_those_of_one_process_by_default(toys):  # noqa: F811
+    """Each process has an empty body, and in the last batches one process has no clip."""
+    config = EXACT | dict(model=PLAIN["model"] | dict(cls_head=dict(type="AverageHead")))
+    config["train_pipeline"] = config["test_pipeline"] = [*SAMPLE, dict(type="SecondBody")]
+    config["custom_hooks"] = [dict(type="PreciseBNHook")]
+    train(config, "alone")
+    finish(job(3, "train", write_config(config), *RUN))
+    assert_same_run("run", "alone", 1e-4)
+    finish(
+        job(
+            2,
+            "train",
+            "config.py",
+            "--work-dir",
+            "apart",
+            "--device",
+            "cpu",
+            "--cfg-options",
+            "sync_bn=False",
+        )
+    )
+    with pytest.raises(AssertionError):
+        assert_same_run("apart", "alone", 1e-3)
+
+
+def test_processes_take_a_batch_that_does_not_fit_in_parts(alone):
+    config = EXACT | dict(model=POINTWISE | dict(backbone=dict(type="Hungry", clips=1)))
+    assert "in 2 parts" in finish(job(2, "train", write_config(config), *RUN))[0].stderr
+    assert_same_run("run", alone, 1e-6)
 
 
 def test_accumulation_scaling_and_unused_weights_agree_with_one_process(toys):  # noqa: F811
@@ -176,11 +217,12 @@ def test_torchrun(alone, nodes):
     config, port, launchers = write_config(EXACT), free_port(), []
     for node, count in enumerate(nodes):
         Path(f"node{node}").mkdir()  # The nodes share neither a work directory nor a cache.
+        Path(f"node{node}/threads.py").write_text(THREADS_AT_EXIT)
         where = f"--nnodes={len(nodes)} --node-rank={node} --master-addr=127.0.0.1 --master-port={port}"
         command = [sys.executable, "-m", "torch.distributed.run", *where.split(), f"--nproc-per-node={count}"]
         launchers.append(
             subprocess.Popen(
-                [*command, "-m", "actiontk", "train", config, *RUN, "--json"],
+                [*command, "-m", "actiontk", "--import", "threads", "train", config, *RUN, "--json"],
                 cwd=f"node{node}",
                 env=os.environ | ENVIRONMENT | {"ACTIONTK_CACHE": "cache"},
                 stdout=subprocess.PIPE,
@@ -195,6 +237,13 @@ def test_torchrun(alone, nodes):
     assert json.loads(output)["result"]["clips"] == 16
     assert_same_run("node0/run", alone, 1e-6)
     assert not Path("node1/run").exists()
+    left = [path.read_text() for path in Path().glob("node*/threads-*")]
+    assert len(left) == 2
+    assert "gloo" not in "".join(left), "A thread that outlives Python can abort the process."
+
+
+def _forget_temporary_folder():
+    tempfile.tempdir = None
 
 
 def test_gpus_ends_when_a_process_dies_or_is_interrupted_and_then_resumes(alone):
@@ -205,7 +254,8 @@ def test_gpus_ends_when_a_process_dies_or_is_interrupted_and_then_resumes(alone)
         wait_until(Path("waiting").exists)
         os.killpg(command.process.pid, signal.SIGINT)
         assert command.finish(130).stderr.count("Interrupted. To continue") == 1
-    command = Command(*arguments).finish()
+    Path("a b").mkdir()
+    command = Command(*arguments, setup=_forget_temporary_folder, TMPDIR=Path("a b").absolute()).finish()
     assert "on 2 x cpu" in command.stderr
     assert json.loads(command.stdout)["result"]["clips"] == 16
     assert_same_run("run", alone, 1e-6)
@@ -235,7 +285,6 @@ def test_synchronised_statistics_on_two_gpus_are_those_of_one():
     if torch.cuda.device_count() < 2:
         pytest.skip("needs two CUDA devices")
     options = {
-        "sync_bn": True,
         "precision": "fp32",
         "model.cls_head.dropout": 0,
         "train_dataloader.batch_size": 8,

@@ -14,11 +14,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from mmengine.registry import HOOKS
+from mmengine.registry import HOOKS, METRICS, OPTIM_WRAPPER_CONSTRUCTORS
 
 import actiontk
+from actiontk.apis.stream_data import list_splits, open_split_data
 from actiontk.cli import main
+from actiontk.config.experiment import load_experiment
 from actiontk.config.literals import to_source
+from actiontk.config.stream_spec import StreamSpec
+from actiontk.plugins.registries import REGISTRIES
 from actiontk.runs.work_dir import StreamDir
 
 PATIENCE = 180  # Seconds, after which a process counts as hung.
@@ -70,7 +74,7 @@ TWO_STREAMS = dict(
 @pytest.fixture
 def toys():
     """Register the toy components for one test, so that no test of every component meets them."""
-    registries = [actiontk.BACKBONES, HOOKS]
+    registries = [*REGISTRIES.values(), HOOKS, METRICS, OPTIM_WRAPPER_CONSTRUCTORS]
     yield importlib.import_module("tests.support.toys")
     for registry in registries:
         for name, cls in list(registry.module_dict.items()):
@@ -86,6 +90,19 @@ def train(config=PLAIN, work_dir="run", **options):
     }
     overrides = {key.replace("__", "."): value for key, value in options.items()}
     return actiontk.train(config, work_dir=work_dir, device="cpu", cfg_options=overrides, **flags)
+
+
+def interrupted(config, **options):
+    """Train a config that has the toys until Ctrl-C, in the second epoch."""
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setenv("TOY_FAULT", "interrupt")
+        train(config, **options)
+
+
+def training_data(config, split="train"):
+    (stream,) = load_experiment(config, {}).streams.values()
+    spec = StreamSpec(stream)
+    return open_split_data({"": (spec, list_splits({"": spec})[""])})[""][split]
 
 
 def write_config(config, name="config.py"):

@@ -5,11 +5,15 @@ import os
 import resource
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
-from mmengine.hooks import Hook
-from mmengine.registry import HOOKS
+from mmengine.evaluator import BaseMetric
+from mmengine.hooks import CheckpointHook, EarlyStoppingHook, Hook
+from mmengine.optim import OptimWrapper
+from mmengine.registry import HOOKS, METRICS, OPTIM_WRAPPER_CONSTRUCTORS
 from torch import nn
 
 import actiontk
@@ -76,3 +80,113 @@ class Watch(Hook):
 
     def after_train_iter(self, runner, batch_idx, data_batch=None, outputs=None):
         seen.append(("step", (float(outputs["loss"]), runner.model.backbone.linear.weight.detach().clone())))
+
+
+@HOOKS.register_module()
+class Impatient(EarlyStoppingHook):
+    """A subclass under a name of its own."""
+
+
+@HOOKS.register_module()
+class Saver(CheckpointHook):
+    """A subclass of mmengine's hook."""
+
+
+@actiontk.BACKBONES.register_module()
+class Hungry(Pointwise):
+    """Runs out of memory on more than ``clips`` clips."""
+
+    def __init__(self, in_channels: int, clips: int):
+        super().__init__(in_channels)
+        self.clips = clips
+
+    def forward(self, x):
+        if len(x) > self.clips and not x.is_meta:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")
+        return super().forward(x)
+
+
+@actiontk.BACKBONES.register_module()
+class Layered(Pointwise):
+    def __init__(self, in_channels: int):
+        super().__init__(in_channels)
+        self.top = nn.Linear(8, 8)
+
+    def layers_by_depth(self):
+        return [self.linear, self.top]
+
+    def forward(self, x):
+        return (self.top(self.linear(x)).movedim(-1, 1),)
+
+
+@actiontk.TRANSFORMS.register_module()
+class SecondBody(actiontk.Transform):
+    """Adds an empty slot."""
+
+    def __call__(self, clip, rng):
+        return clip.with_joints(np.concatenate([clip.joints, 0 * clip.joints], axis=1))
+
+
+@actiontk.HEADS.register_module()
+class OwnLossHead(actiontk.HEADS.require("AverageHead")):
+    def loss(self, logits, labels):
+        return logits.sum() * 0 + 7
+
+
+@actiontk.LOSSES.register_module()
+class PlainLoss(actiontk.Loss):
+    """Cross-entropy that knows nothing of smoothing."""
+
+    def __init__(self, trained: bool = False):
+        super().__init__()
+        self.scale = nn.Parameter(torch.ones(())) if trained else 1
+
+    def forward(self, logits, labels):
+        return -self.scale * logits.log_softmax(1).gather(1, labels[:, None]).mean()
+
+
+@actiontk.METRICS.register_module()
+class Doubt(actiontk.Metric):
+    def __call__(self, scores):
+        return {"doubt": 1 - scores.probabilities.max(1).mean()}
+
+
+@METRICS.register_module()
+class Errors(BaseMetric):
+    """Written as for MMAction2."""
+
+    default_prefix = "mine"
+
+    def process(self, data_batch, data_samples):
+        self.results += [int(item["pred_score"].argmax() != item["gt_label"].item()) for item in data_samples]
+
+    def compute_metrics(self, results):
+        return {"errors": sum(results) / len(results), "table": results}
+
+
+@OPTIM_WRAPPER_CONSTRUCTORS.register_module()
+class OnePart:
+    """Trains only the part of the model that ``paramwise_cfg`` names."""
+
+    def __init__(self, optim_wrapper_cfg, paramwise_cfg):
+        self.rate, self.part = optim_wrapper_cfg["optimizer"]["lr"], paramwise_cfg["part"]
+
+    def __call__(self, model):
+        return OptimWrapper(torch.optim.SGD(getattr(model, self.part).parameters(), self.rate))
+
+
+@actiontk.DATASETS.register_module()
+class SomeFigures(actiontk.DATASETS.require("StickFigures")):
+    """So many training clips of each of some actions."""
+
+    def __init__(self, clips: dict[str, int]):
+        super().__init__(max(clips.values()), 10)
+        self.clips = clips
+
+    def splits(self, kinds):
+        whole, train, test = super().splits(kinds), [], []
+        for label, (name, count) in enumerate(self.clips.items()):
+            old = whole.classes.index(name)
+            train += [replace(item, label=label) for item in whole.train if item.label == old][:count]
+            test += [replace(item, label=label) for item in whole.test if item.label == old]
+        return actiontk.Splits(list(self.clips), train=train, test=test)

@@ -5,7 +5,6 @@ import platform
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -121,21 +120,19 @@ def _video() -> Finding:
 
 
 def _cache() -> Finding:
-    from actiontk.loading.cache_folder import cache_folder
+    from actiontk.loading.cache_folder import cache_folder, cache_usage
 
     if (folder := cache_folder()) is None:
         return Finding("cache", "ok", "off")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
         file.write(b"probe")
-    used, free = 0, shutil.disk_usage(folder).free
-    for entry in folder.glob("*/*"):
-        with suppress(FileNotFoundError):  # A run may be filling the cache.
-            used += entry.stat().st_size
+    _, used = cache_usage(folder)
+    free = shutil.disk_usage(folder).free
     detail = f"{folder}: {used / 1e9:.1f} GB used, {free / 1e9:.1f} GB free"
     if free < _LOW_SPACE:
         return Finding(
-            "cache", "warning", detail, "Delete that folder, or set ACTIONTK_CACHE to a larger disk."
+            "cache", "warning", detail, "Run actiontk cache --clear, or set ACTIONTK_CACHE to a larger disk."
         )
     return Finding("cache", "ok", detail)
 

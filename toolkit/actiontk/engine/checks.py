@@ -22,7 +22,7 @@ from torch import nn
 
 from actiontk.config.literals import Config
 from actiontk.config.schedule import in_whole_steps, schedulers_of
-from actiontk.engine.evaluator import build_evaluator, check_monitors
+from actiontk.engine.evaluator import ScoreMetric, build_evaluator, check_monitors
 from actiontk.engine.optim_wrapper import has_own_constructor, optim_wrapper_config
 from actiontk.engine.precise_bn import PreciseBNHook
 from actiontk.engine.weight_groups import check_paramwise_cfg, check_rules_apply
@@ -68,9 +68,12 @@ def check_training_setup(stream: Config) -> None:
     _try_on_a_toy(stream)
 
 
-def check_against_model(meta: ModelMeta, train: SplitData) -> None:
-    """Refuse a loss, or rules for the weights, that do not suit the model or its classes."""
+def check_against_model(meta: ModelMeta, train: SplitData, val: SplitData | None = None) -> None:
+    """Refuse a loss, a metric's name or a rule for the weights that does not suit the model or the data."""
     config = meta.config
+    if val and config.get("val_evaluator"):
+        metric = ScoreMetric(val, task_of(config), build_evaluator(config))
+        check_monitors(config, validation_watchers(config), metric.names())
     rules = {} if has_own_constructor(config) else config["optim_wrapper"].get("paramwise_cfg", {})
     if not (rules or config["model"].get("loss")):
         return

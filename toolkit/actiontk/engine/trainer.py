@@ -19,7 +19,7 @@ from actiontk.data.identity import digest, id_hashes
 from actiontk.engine.checkpoint_hook import CheckpointHook
 from actiontk.engine.checks import validation_watchers
 from actiontk.engine.dist import run_on_rank0, world_size
-from actiontk.engine.evaluator import ScoreMetric, build_evaluator, check_monitors
+from actiontk.engine.evaluator import ScoreMetric, build_evaluator
 from actiontk.engine.loop import ResumableLoop
 from actiontk.engine.runner import StreamRunner
 from actiontk.engine.trial import parts_that_fit, prepare_for_training
@@ -59,9 +59,6 @@ class StreamJob:
             return self
         if device.type == "cpu":
             reuse_freed_memory()
-        config = self.meta.config
-        if "val" in self.data and config.get("val_evaluator"):
-            check_monitors(config, validation_watchers(config), self._val_metric().names())
         parts = parts_that_fit(self.meta, self.data["train"], device)
         _release(device)
         if parts > 1:
@@ -110,7 +107,8 @@ class StreamJob:
         }
         if "val" in self.data:
             loader = _scoring_loader(self.data["val"], config, device, "val")
-            options |= {"val_dataloader": loader, "val_cfg": {}, "val_evaluator": [self._val_metric()]}
+            metric = ScoreMetric(self.data["val"], task_of(config), build_evaluator(config))
+            options |= {"val_dataloader": loader, "val_cfg": {}, "val_evaluator": [metric]}
         with self._runner(config, folder.path, device, **options) as runner:
             if visualizer:
                 runner.start_backends()
@@ -152,10 +150,6 @@ class StreamJob:
             custom_hooks=config.get("custom_hooks"),
             **options,
         )
-
-    def _val_metric(self) -> ScoreMetric:
-        config = self.meta.config
-        return ScoreMetric(self.data["val"], task_of(config), build_evaluator(config))
 
 
 def score(

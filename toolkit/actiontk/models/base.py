@@ -63,8 +63,7 @@ class Backbone(nn.Module):
         """
         return ()
 
-    @staticmethod
-    def common_rows(*hints: torch.Tensor) -> torch.Tensor | None:
+    def common_rows(self, *hints: torch.Tensor) -> torch.Tensor | None:
         """Mark the computed rows that stand for many, such as the one empty body, given a batch's hints.
 
         When several processes divide a batch, such a row counts once in its statistics.
