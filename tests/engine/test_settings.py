@@ -48,7 +48,12 @@ def test_a_schedule_of_one_epoch_lasts_one_epoch(scheduler, rates):
 
 
 def test_a_heads_own_loss_is_used():
-    train(SIMPLE, model__cls_head__type="OwnLossHead", epochs=1)
+    train(
+        SIMPLE | dict(_base_=["_base_/adamw.py"]),
+        model__cls_head__type="OwnLossHead",
+        model__label_smoothing=0,
+        epochs=1,
+    )
     assert column("loss") == [7]
 
 
@@ -162,8 +167,12 @@ def test_the_default_recipe_learns_a_class_of_5_clips_beside_one_of_100():
     config = dict(_base_=["recipe_skeleton"], dataset=dict(type="SomeFigures", clips=clips), precision="fp32")
     small = dict(model__backbone=dict(width=12, depths=(1,)), epochs=3)
     assert train(config, **small).metrics["result"]["mean_class"] >= 0.9
-    unbalanced = train(config, "unbalanced", train_dataloader__sampler=None, **small)
+    unbalanced = train(config, "unbalanced", model__loss=None, **small)
     assert unbalanced.metrics["result"]["mean_class"] <= 0.7
+    sampled = train(
+        config, "sampled", model__loss=None, train_dataloader__sampler__type="ClassBalancedSampler", **small
+    )
+    assert sampled.metrics["result"]["mean_class"] >= 0.9
 
 
 @pytest.mark.parametrize(

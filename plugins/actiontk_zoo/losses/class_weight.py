@@ -8,7 +8,8 @@ import torch
 from actiontk import Loss
 from actiontk.utils import at_least
 
-ClassWeight = Sequence[float] | Literal["balanced"] | None
+ClassWeight = Sequence[float] | Literal["balanced", "auto"] | None
+_IMBALANCE = 2  # From this ratio of the largest class to the smallest, "auto" is "balanced".
 
 
 class ClassWeightedLoss(Loss):
@@ -31,6 +32,9 @@ class ClassWeightedLoss(Loss):
 
 def _scaled_weights(counts: Sequence[int], class_weight: ClassWeight) -> torch.Tensor | None:
     """Return the weights, or None if all are equal."""
+    if class_weight == "auto":
+        smallest = min(count for count in counts if count)
+        class_weight = "balanced" if max(counts) >= _IMBALANCE * smallest else None
     if class_weight is None:
         return None
     weights = [1 / max(count, 1) for count in counts] if class_weight == "balanced" else list(class_weight)

@@ -12,8 +12,9 @@ class CrossEntropy(ClassWeightedLoss):
     """The usual loss for classification, and the default.
 
     Args:
-        class_weight: A weight for each class, in the order of the classes; or ``"balanced"``, with which
-            every class counts alike however few clips it has.
+        class_weight: A weight for each class, in the order of the classes; ``"balanced"``, with which every
+            class counts alike however few clips it has; or ``"auto"``, which is ``"balanced"`` if some class
+            has at most half the clips of another.
     """
 
     def __init__(

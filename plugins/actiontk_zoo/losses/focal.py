@@ -16,7 +16,7 @@ class FocalLoss(ClassWeightedLoss):
 
     Args:
         gamma: A clip's loss is multiplied by (1 - p) ** gamma, where p is its true class's probability.
-        class_weight: A weight for each class, or ``"balanced"``. This is the paper's alpha.
+        class_weight: As for ``CrossEntropy``. This is the paper's alpha.
     """
 
     def __init__(

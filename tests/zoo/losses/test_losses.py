@@ -38,6 +38,18 @@ def test_balanced_weights_give_the_mean_over_the_classes():
     torch.testing.assert_close(found, sum(by_class) / 3)
 
 
+@pytest.mark.parametrize("counts, same_as", [([20, 11, 0], None), ([20, 10, 20], "balanced")])
+def test_auto_weights_change_nothing_while_the_classes_are_about_equal(counts, same_as):
+    auto, expected = (
+        actiontk.LOSSES.build(
+            dict(type="CrossEntropy", class_weight=kind), class_counts=counts, label_smoothing=0.1
+        )
+        for kind in ("auto", same_as)
+    )
+    logits = torch.randn(10, 3)
+    assert auto(logits, LABELS).equal(expected(logits, LABELS))
+
+
 @pytest.mark.parametrize("gamma", [0.5, 2])
 def test_focal_loss_follows_the_paper_and_has_a_gradient_when_certain(gamma):
     logits = torch.randn(10, 3)

@@ -7,22 +7,24 @@ child changes its ``type``. This one follows the same syntax without those two f
 import ast
 import difflib
 import re
+import sys
 import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from actiontk.config.literals import Config, plain
+from actiontk.config.literals import Config, from_source, plain
 from actiontk.config.locate import locate
 from actiontk.config.merge import DELETE, difference, merge
 from actiontk.config.mmengine_import import prepare_mmengine
 from actiontk.config.overrides import override
-from actiontk.config.schema import CONFIG_KEYS, EXPERIMENT_KEYS
+from actiontk.config.schema import CONFIG_KEYS, EXPERIMENT_KEYS, check_keys
 from actiontk.errors import ActionTKError, ConfigError
 
 BASE = "_base_"
 _BASE_REFERENCE = re.compile(rb"\{\{\s*(_base_\.[\w.]+)\s*\}\}")
+_FILES_OF_A_RUN = ("scores.npz", "*/epoch_*.pth", "fold.*/*/epoch_*.pth", "seed.*/*/epoch_*.pth")
 _Chain = tuple[Path, ...]  # The files that are being read, outermost first.
 
 
@@ -49,11 +51,19 @@ def shared_keys(config: Config) -> Config:
     return {key: value for key, value in config.items() if key not in (*EXPERIMENT_KEYS, DELETE)}
 
 
+def custom_imports(stream: Config) -> list[str]:
+    """Return the modules that register a stream's own components."""
+    modules = stream.get("custom_imports", {}).get("imports", [])
+    return [modules] if isinstance(modules, str) else list(modules)
+
+
 def _read_file(path: Path, chain: _Chain) -> _Content:
     if any(path.samefile(child) for child in chain):
         raise ConfigError(f"{path} inherits from itself.")
     if path.suffix.lower() != ".py":
         raise ConfigError(f"{path} is not a config: configs are Python files that end in .py.")
+    if _is_saved_by_a_run(path):
+        return _Content(_read_as_data(path), {})
     prepare_mmengine()
     from mmengine.config import ConfigDict  # Only here, since reading a stored config must not need mmengine.
 
@@ -80,6 +90,36 @@ def _read_file(path: Path, chain: _Chain) -> _Content:
     kept = {key: value for key, value in base.config.items() if key not in edited.helpers}
     config = _extend(kept, difference(kept, edited.config), chain)
     return _Content(_extend(config, own.config, chain), edited.helpers | own.helpers)
+
+
+def _is_saved_by_a_run(path: Path) -> bool:
+    """Tell whether this is the config in a run's folder, which may have come from anyone."""
+    if path.name.lower() != "config.py":
+        return False
+    return any(any(path.parent.glob(pattern)) for pattern in _FILES_OF_A_RUN)
+
+
+def _read_as_data(path: Path) -> Config:
+    """Read a run's config without running it, or any module that it names."""
+    try:
+        config = from_source(path.read_text("utf-8"))
+    except (OSError, SyntaxError, ValueError) as error:
+        raise ConfigError(
+            f"{path} is a run's saved config, which is read as data and never run, but {error}."
+            " If you trust it, copy it out of the run."
+        ) from error
+    streams = config.get("streams")
+    for stream in [config, *(streams.values() if isinstance(streams, dict) else [])]:
+        if not (isinstance(stream, dict) and "custom_imports" in stream):
+            continue
+        check_keys({"custom_imports": stream["custom_imports"]}, CONFIG_KEYS)
+        for module in custom_imports(stream):
+            if module not in sys.modules:
+                raise ConfigError(
+                    f"{path} needs the module {module!r}. If you trust it, import it first:"
+                    " on the command line, with actiontk --import MODULE ..."
+                )
+    return config
 
 
 def _divide(variables: Mapping[str, Any], used: set[str]) -> _Content:

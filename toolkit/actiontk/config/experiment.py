@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from actiontk.config.config_file import read_dict, read_file, shared_keys
+from actiontk.config.config_file import custom_imports, read_dict, read_file, shared_keys
 from actiontk.config.literals import Config, plain
 from actiontk.config.locate import locate
 from actiontk.config.merge import merge
@@ -144,12 +144,6 @@ def read_experiment(config: ConfigLike) -> Experiment:
 def load_experiment(config: ConfigLike, options: Mapping[str, Any]) -> Experiment:
     """Read a config, apply overrides, import its ``custom_imports`` and complete it."""
     return read_experiment(config).with_options(options).imported().completed()
-
-
-def custom_imports(stream: Config) -> list[str]:
-    """Return the modules that register a stream's own components."""
-    modules = stream.get("custom_imports", {}).get("imports", [])
-    return [modules] if isinstance(modules, str) else list(modules)
 
 
 def import_module(module: str) -> None:

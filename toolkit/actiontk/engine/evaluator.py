@@ -11,6 +11,7 @@ from mmengine.evaluator import BaseMetric
 from mmengine.registry import METRICS as MMENGINE_METRICS
 
 from actiontk.config.literals import Config
+from actiontk.data.identity import group_names
 from actiontk.engine.dist import gather
 from actiontk.errors import ConfigError, RunError, suggest
 from actiontk.evaluation.scores import Scores
@@ -31,6 +32,7 @@ class ScoreMetric(BaseMetric):
         super().__init__()
         self._ids = [record.id for record in split_data.records]
         self._labels = split_data.samples.labels
+        self._groups = group_names(split_data.records)
         self._empty = split_data.empty
         self._classes = split_data.samples.metainfo["classes"]
         self._task, self._others = task, others
@@ -54,7 +56,7 @@ class ScoreMetric(BaseMetric):
         rows = rows[order]
         rows[self._empty] = self._task.neutral(len(self._classes))
         try:
-            self.scores = Scores(self._ids, self._labels, self._classes, rows)
+            self.scores = Scores(self._ids, self._labels, self._classes, rows, self._groups)
         except ValueError as error:
             raise RunError(f"The model's output is unusable: {error}. Has training diverged?") from error
         return self._figures(self.scores)
@@ -62,7 +64,7 @@ class ScoreMetric(BaseMetric):
     def names(self) -> list[str]:
         """Find the figures' names, by evaluating guesses."""
         guesses = np.random.default_rng(0).dirichlet(np.ones(len(self._classes)), len(self._ids))
-        return list(self._figures(Scores(self._ids, self._labels, self._classes, guesses)))
+        return list(self._figures(Scores(self._ids, self._labels, self._classes, guesses, self._groups)))
 
     def _figures(self, scores: Scores) -> dict[str, float]:
         figures = {f"{PREFIX}/{name}": value for name, value in self._task.evaluate(scores).items()}
@@ -71,9 +73,9 @@ class ScoreMetric(BaseMetric):
         return figures
 
 
-def build_evaluator(stream: Config) -> list[Figures]:
-    """Build the metrics of ``val_evaluator``: actiontk's, or those registered with mmengine."""
-    configs = stream.get("val_evaluator") or []
+def build_evaluator(stream: Config, key: str = "val_evaluator") -> list[Figures]:
+    """Build the metrics that an evaluator lists: actiontk's, or those registered with mmengine."""
+    configs = stream.get(key) or []
     metrics: list[Figures] = []
     for config in [configs] if isinstance(configs, dict) else configs:
         name = str(config.get("type"))
@@ -83,7 +85,7 @@ def build_evaluator(stream: Config) -> list[Figures]:
         try:
             metrics.append(partial(_evaluate_with_mmengine, MMENGINE_METRICS.build(config)))
         except (ValueError, TypeError, AssertionError) as error:
-            raise ConfigError(f"val_evaluator's {name} is wrong: {error}") from error
+            raise ConfigError(f"{key}'s {name} is wrong: {error}") from error
     return metrics
 
 

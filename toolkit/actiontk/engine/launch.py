@@ -29,7 +29,8 @@ from mmengine.registry import (
     VISBACKENDS,
 )
 
-from actiontk.config.experiment import Experiment, custom_imports, import_module
+from actiontk.config.config_file import custom_imports
+from actiontk.config.experiment import Experiment, import_module
 from actiontk.console import show_messages
 from actiontk.engine.dist import init_dist, world_size
 from actiontk.errors import ConfigError, LostContactError, RunError

@@ -15,7 +15,6 @@ from torch.utils.data import DataLoader
 from actiontk.config.literals import Config
 from actiontk.config.schedule import in_whole_steps, schedulers_of
 from actiontk.console import logger
-from actiontk.data.identity import digest, id_hashes
 from actiontk.engine.checkpoint_hook import CheckpointHook
 from actiontk.engine.checks import validation_watchers
 from actiontk.engine.dist import run_on_rank0, world_size
@@ -95,13 +94,11 @@ class StreamJob:
     def _fit(self, folder: StreamDir, device: torch.device) -> None:
         config = copy.deepcopy(self.meta.config)  # mmengine changes the dicts that it is given.
         resumed = self.start if isinstance(self.start, Checkpoint) else None
-        records = self.data["train"].records
-        provenance = self.provenance or {"data_digest": digest(records), "training_clips": id_hashes(records)}
         visualizer = config.get("visualizer")
         options = {
             "resume": resumed is not None,
             "logger": config["default_hooks"]["logger"],
-            "checkpoint": CheckpointHook(config, folder, resumed, provenance),
+            "checkpoint": CheckpointHook(config, folder, resumed, self.provenance),
             "visualizer": {"type": "Visualizer"} | visualizer if visualizer else None,
             "log_processor": config.get("log_processor"),
         }

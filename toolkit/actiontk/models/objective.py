@@ -14,6 +14,11 @@ from actiontk.models.task import Task
 from actiontk.plugins.options import parameters
 from actiontk.plugins.registries import LOSSES
 
+_RECIPES_LOSS = {
+    "type": "CrossEntropy",
+    "class_weight": "auto",
+}  # It is inherited, so a head may overrule it.
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -47,8 +52,9 @@ def build_objective(
 ) -> Objective:
     """Use the head's own loss if it has one, else ``model.loss``, else the task's."""
     smoothing = model.get("label_smoothing", 0.0)
-    if callable(head_loss := getattr(head, "loss", None)):
-        if model.get("loss"):
+    head_loss = getattr(head, "loss", None)
+    if callable(head_loss):
+        if model.get("loss") not in (None, _RECIPES_LOSS):
             raise ConfigError(f"{type(head).__name__} has a loss of its own, so remove model.loss.")
         return Objective(task, head_loss, smoothing)
     config = model.get("loss") or task.default_loss
