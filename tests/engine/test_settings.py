@@ -165,7 +165,7 @@ def test_the_default_recipe_learns_a_class_of_5_clips_beside_one_of_100():
     """A narrow model and few epochs keep it quick. The data is synthetic."""
     clips = {"reach forwards": 100, "reach backwards": 5}
     config = dict(_base_=["recipe_skeleton"], dataset=dict(type="SomeFigures", clips=clips), precision="fp32")
-    small = dict(model__backbone=dict(width=12, depths=(1,)), epochs=3)
+    small = dict(model__backbone=dict(width=12, depths=(1,)), epochs=5)
     assert train(config, **small).metrics["result"]["mean_class"] >= 0.9
     unbalanced = train(config, "unbalanced", model__loss=None, **small)
     assert unbalanced.metrics["result"]["mean_class"] <= 0.7

@@ -5,13 +5,25 @@ from pathlib import Path
 import torch
 from mmengine.runner import set_random_seed
 
+from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import logger
 from actiontk.errors import ConfigError, IncompatibleError, some
-from actiontk.models.build import build_head, dry_run
+from actiontk.models.base import Backbone
+from actiontk.models.build import build_backbone, build_head, dry_run
 from actiontk.models.recognizer import Recognizer
 from actiontk.runs.checkpoint import Checkpoint
 from actiontk.runs.model_meta import ModelMeta
 from actiontk.runs.run import read_checkpoints
+
+
+def fetch_starting_weights(spec: StreamSpec) -> None:
+    """Get a new stream's pretrained weights, so that a download fails before the cache has filled."""
+    if spec.config.get("load_from") or spec.backbone.fetch_pretrained is Backbone.fetch_pretrained:
+        return
+    train_input, _ = spec.inputs()
+    with torch.device("meta"):
+        backbone = build_backbone(spec.config["model"], train_input)
+    backbone.fetch_pretrained()
 
 
 def starting_model(meta: ModelMeta) -> Recognizer:

@@ -17,7 +17,7 @@ from actiontk.models.objective import build_objective
 from actiontk.models.recognizer import Recognizer
 from actiontk.runs.model_meta import ModelMeta
 
-RESERVE = 0.1  # The share of a GPU's memory that is left for fragmentation and for libraries' workspaces.
+_RESERVE = 0.1  # The share of a GPU's memory that is left for fragmentation and for libraries' workspaces.
 
 
 def prepare_for_training(
@@ -71,6 +71,6 @@ def _reserve(model: Recognizer) -> torch.Tensor | None:
     """Occupy what a first step lacks: the optimiser's state, kept gradients, and a margin."""
     if model.device.type != "cuda":
         return None
-    margin = RESERVE * torch.cuda.get_device_properties(model.device).total_memory
+    margin = _RESERVE * torch.cuda.get_device_properties(model.device).total_memory
     trained = sum(weight.nbytes for weight in model.parameters() if weight.requires_grad)
     return torch.empty(int(margin) + 4 * trained, dtype=torch.uint8, device=model.device)

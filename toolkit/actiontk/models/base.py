@@ -87,6 +87,9 @@ class Backbone(nn.Module):
     def freeze_loaded(self) -> None:
         """Stop training the weights that the options ask to keep, when they come from ``load_from``."""
 
+    def fetch_pretrained(self) -> None:
+        """Find or download the files for ``load_pretrained``. It is called before any clip is read."""
+
     def load_pretrained(self) -> None:
         """Replace the fresh weights by pretrained ones, if the options ask for any.
 

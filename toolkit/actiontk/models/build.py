@@ -24,7 +24,7 @@ def build_recognizer(
 ) -> Recognizer:
     """Build the model that a config's ``model`` section describes. Known ``features`` save the dry run."""
     features = features or dry_run(model, spec, num_classes, task)
-    return Recognizer(_backbone(model, spec), build_head(model, features, num_classes), task)
+    return Recognizer(build_backbone(model, spec), build_head(model, features, num_classes), task)
 
 
 def blank_batch(spec: InputSpec, clips: int) -> torch.Tensor:
@@ -58,7 +58,7 @@ def dry_run(
 def _blank_maps(model: Mapping[str, Any], spec: InputSpec) -> tuple[torch.Tensor, ...]:
     key = BACKBONES.class_of(model["backbone"]), repr(model["backbone"]), spec
     if key not in _KNOWN_MAPS:
-        backbone = _backbone(model, spec).to("meta").eval()
+        backbone = build_backbone(model, spec).to("meta").eval()
         maps = backbone(backbone.normalize(blank_batch(spec, 2)))
         if not isinstance(maps, tuple) or any(item.ndim != 2 + len(backbone.axes) for item in maps):
             axes = " x ".join(("batch", "channels", *backbone.axes))
@@ -69,7 +69,8 @@ def _blank_maps(model: Mapping[str, Any], spec: InputSpec) -> tuple[torch.Tensor
     return tuple(map(torch.Tensor.detach, _KNOWN_MAPS[key]))  # A head may reshape them in place.
 
 
-def _backbone(model: Mapping[str, Any], spec: InputSpec) -> Backbone:
+def build_backbone(model: Mapping[str, Any], spec: InputSpec) -> Backbone:
+    """Build the backbone alone."""
     return BACKBONES.build(model["backbone"], in_channels=spec.shape[-1], layout=spec.layout)
 
 
