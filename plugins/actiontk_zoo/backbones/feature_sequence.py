@@ -19,6 +19,7 @@ class FeatureSequence(Backbone):
 
     accepts: ClassVar[type[Clip]] = Features
     axes = ("time",)
+    recipe = "recipe_motion"
 
     def __init__(self, views: Sequence[int] | None = None) -> None:
         super().__init__()

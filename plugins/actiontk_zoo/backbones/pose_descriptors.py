@@ -25,6 +25,7 @@ class PoseDescriptors(Backbone):
 
     accepts: ClassVar[type[Clip]] = Skeleton
     axes = ("time",)
+    recipe = "recipe_pose"
 
     def __init__(
         self, in_channels: int, layout: Layout, joints: Sequence[str] | None = None, mirror: bool = True

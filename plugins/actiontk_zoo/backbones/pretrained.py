@@ -1,5 +1,6 @@
 """A pretrained image or video transformer, as a backbone to fine-tune."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -11,6 +12,14 @@ from actiontk_zoo.layers.hub_architecture import read_architecture
 from actiontk_zoo.layers.hub_transformer import HubTransformer
 
 _DEFAULT = "facebook/dinov2-small"
+# Known here, so that commands that try every backbone, such as `doctor`, need no network.
+_DEFAULT_ARCHITECTURE = {
+    "name": _DEFAULT,
+    "model_type": "dinov2",
+    "mean": [0.485, 0.456, 0.406],
+    "std": [0.229, 0.224, 0.225],
+    "settings": {"hidden_size": 384, "num_attention_heads": 6, "image_size": 518, "patch_size": 14},
+}
 
 
 class PretrainedTransformer(Backbone):
@@ -62,4 +71,4 @@ def _architecture(pretrained: str, recorded: dict[str, Any] | None) -> dict[str,
     """Return the recorded architecture, unless it is that of another model."""
     if recorded and recorded.get("name") == pretrained:
         return recorded
-    return read_architecture(pretrained)
+    return copy.deepcopy(_DEFAULT_ARCHITECTURE) if pretrained == _DEFAULT else read_architecture(pretrained)

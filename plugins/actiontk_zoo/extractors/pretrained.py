@@ -105,8 +105,7 @@ class PretrainedFeatures(Extractor):
         group = math.ceil(_BATCH_FRAMES / self._window) * self._window
         if self.fps is None:
             count = math.ceil(self.frames / self._window) * self._window
-            chosen = spread(timed_frames(clip), count, pictures)
-            groups = batches(_stretched(chosen, self._window), group)
+            groups = batches(spread(timed_frames(clip), count, pictures), group)
         else:
             groups = batches(map(pictures, timed_frames(clip, self.fps)), group)
         values, times = [], []

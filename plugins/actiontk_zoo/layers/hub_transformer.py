@@ -89,7 +89,7 @@ def _load(model_class: Any, config: Any, options: dict[str, Any], name: str) -> 
     path = model_file(name)
     try:
         stored = safetensors.torch.load_file(path)
-        with _quiet():
+        with quiet_transformers():
             model, report = model_class.from_pretrained(
                 None,
                 config=config,
@@ -109,7 +109,7 @@ def _load(model_class: Any, config: Any, options: dict[str, Any], name: str) -> 
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     """Hide the library's progress bar, and its list of the weights that only a classifier needs."""
     from transformers.utils import logging
 

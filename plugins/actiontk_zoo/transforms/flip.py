@@ -1,6 +1,6 @@
 """Mirroring, for video and for skeletons."""
 
-import mmcv
+import cv2
 import numpy as np
 
 from actiontk import Clip, Rng, Skeleton, Transform, Video
@@ -24,7 +24,7 @@ class Flip(Transform):
         if rng is None or rng.random() >= self.probability:
             return clip
         if isinstance(clip, Video):
-            return clip.map(lambda frame: np.asarray(mmcv.imflip_(frame.copy())))
+            return clip.map(lambda frame: np.asarray(cv2.flip(frame, 1)))
         order = clip.layout.mirrored
         mirrored = clip.rearranged(lambda values: values[:, :, order])
         mirrored.joints[..., 0] *= -1

@@ -11,6 +11,7 @@ from actiontk_zoo.transforms.sampling import UniformSample
 from actiontk_zoo.transforms.skeleton import (
     CenterSkeleton,
     KeepBodies,
+    KeepMainBody,
     NormalizeSkeleton,
     RandomRotate,
     RandomScale,
@@ -101,3 +102,11 @@ def test_bones_and_motion():
     np.testing.assert_array_equal(result[:, :, 9, :2], clip.joints[:, :, 9] - clip.joints[:, :, 7])
     np.testing.assert_array_equal(result[:-1, 1, :, 2:], np.diff(clip.joints[:, 1], axis=0))
     assert not result[1, 0].any()  # Appearing is not moving.
+
+
+def test_the_main_body_is_the_first_that_is_seen_without_its_gaps():
+    joints = np.zeros((4, 3, 17, 2), np.float32)
+    joints[[1, 3], 1], joints[:, 2] = 5, 7
+    kept = KeepMainBody()(Skeleton(joints, COCO17, times=np.arange(4.0)), None)
+    assert (kept.joints.shape, set(kept.joints.flat), kept.times.tolist()) == ((2, 1, 17, 2), {5}, [1, 3])
+    assert KeepMainBody()(Skeleton(joints * 0, COCO17), None).joints.shape == (4, 1, 17, 2)
