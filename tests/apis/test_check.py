@@ -12,6 +12,7 @@ from actiontk.apis.sheet import CAPTION, FRAMES, SIDE
 from tests.support.engine import PLAIN, TWO_STREAMS, train, write_config
 from tests.support.helpers import write_video
 
+RESNET = {"_base_": "recipe_video"}
 COLOURS = {"blue": (0, 0, 200), "red": (200, 0, 0)}
 
 
@@ -54,7 +55,12 @@ def test_every_problem_is_listed_at_once(clips, cli):
     for number, file in enumerate(bad):
         file.write_bytes(b"not a video" * number)
     (clips / "test/red/copy.avi").write_bytes((clips / "train/red/0.avi").read_bytes())
-    options = "--cfg-options", "default_hooks.checkpoint.save_best=top1", "load_from=absent"
+    options = (
+        "--cfg-options",
+        "_base_=recipe_video",
+        "default_hooks.checkpoint.save_best=top1",
+        "load_from=absent",
+    )
     found = json.loads(cli("check", clips, "--sheet", "sheet.png", "--json", *options, status=1).stdout)
     for cause in [
         *map(str, bad),
@@ -66,7 +72,7 @@ def test_every_problem_is_listed_at_once(clips, cli):
     assert len(found["problems"]) == 64
     assert len(tiles("sheet.png")) == 4
     (clips / "test/red/copy.avi").unlink()
-    error = cli.error("train", clips)
+    error = cli.error("train", clips, *options[:2])
     assert "61 clips cannot be used" in error
     assert "actiontk check --json lists them all" in error
     assert not Path("work_dirs").exists()
@@ -87,11 +93,11 @@ def test_a_broken_stream_does_not_hide_anothers_problem():
 
 def test_a_class_without_test_clips_is_noted(clips):
     write_video(clips / "train/green/0.avi", np.zeros((4, 32, 32, 3), np.uint8))
-    assert actiontk.check(clips).notes == ["There are no test clips of green."]
+    assert actiontk.check(clips, cfg_options=RESNET).notes == ["There are no test clips of green."]
 
 
 def test_the_sheet_shows_the_videos_in_their_colours(clips):
-    actiontk.check(clips, sheet="sheet.png")
+    actiontk.check(clips, sheet="sheet.png", cfg_options=RESNET)
     centres = tiles("sheet.png")[:, :, SIDE // 2, SIDE // 2]
     expected = np.array([*COLOURS.values()] * 2)[:, None]  # Training, then test.
     assert np.abs(centres - expected).max() < 10
@@ -105,7 +111,7 @@ def test_the_sheet_shows_skeletons_upright():
 
 
 def test_the_config_composed_for_a_folder_can_be_saved(clips, cli):
-    composed = cli.json("check", clips, "-o", "mine.py")
+    composed = cli.json("check", clips, "-o", "mine.py", "--cfg-options", "_base_=recipe_video")
     assert "ClipFolder" in Path("mine.py").read_text()
     assert cli.json("check", "mine.py") == composed | {"saved": []}
 
@@ -115,3 +121,11 @@ def test_nothing_is_overwritten(cli, option, name):
     Path(name).write_text("mine")
     assert "exists" in cli.error("check", write_config(PLAIN), option, name)
     assert Path(name).read_text() == "mine"
+
+
+def test_missing_weights_are_a_problem_and_the_clips_are_still_counted(clips, monkeypatch):
+    monkeypatch.delenv("ACTIONTK_MODELS", raising=False)
+    found = actiontk.check(clips)
+    assert "ACTIONTK_MODELS" in found.problems[0]
+    assert all(counts["red"] == {"train": 3, "val": 0, "test": 2} for counts in found.counts.values())
+    assert found.counts

@@ -113,3 +113,10 @@ def test_a_damaged_score_file_is_refused_or_still_right():
             except DataError:
                 refused += 1
     assert refused > len(data) / 3
+
+
+def test_a_score_file_that_expands_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("actiontk.evaluation.scores.MAX_EXPANDED_BYTES", 10**6)
+    np.savez_compressed("big.npz", **GOOD | {"probabilities": np.zeros((2, 10**5))})
+    with pytest.raises(DataError, match=r"expands to 1\.6 MB, and the limit is 1\.0 MB"):
+        Scores.load("big.npz")

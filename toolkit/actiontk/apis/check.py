@@ -10,7 +10,7 @@ from typing import Any
 
 from actiontk.apis.compose import compose
 from actiontk.apis.preflight import check_experiment, check_fusable, check_validation, describe_model
-from actiontk.apis.resolve import resolve
+from actiontk.apis.resolve import fetch_weights, resolve
 from actiontk.apis.sheet import save_sheet
 from actiontk.apis.stream_data import list_splits, read_split_data, require_clips
 from actiontk.config.experiment import ConfigLike, Experiment, flag_options
@@ -18,7 +18,7 @@ from actiontk.config.stream_spec import StreamSpec, naming_stream
 from actiontk.console import show_messages
 from actiontk.data.dataset import SPLITS, Splits
 from actiontk.engine.initial_weights import starting_model
-from actiontk.errors import ActionTKError, ConfigError, some
+from actiontk.errors import ActionTKError, ConfigError, DataError, some
 from actiontk.faults import friendly_errors
 from actiontk.files import PathLike, require_new
 from actiontk.models.device import select_device
@@ -77,6 +77,12 @@ def check(
             compose(output, base=str(config), data_root=data_root, device=device, cfg_options=cfg_options)
             findings.saved.append(str(output))
         streams = _list_streams(experiment, findings)
+        try:
+            usable = {name: experiment.streams[name] for name in streams}
+            fetch_weights(replace(experiment, streams=usable), config)
+        except DataError as error:
+            findings.problems.append(str(error))
+            streams = {name: (spec, splits) for name, (spec, splits) in streams.items() if not spec.extractor}
         extracts = any(spec.extractor for spec, _ in streams.values())
         data, bad_clips = read_split_data(streams, str(select_device(device)) if extracts else "cpu")
         findings.problems.extend(bad_clips)

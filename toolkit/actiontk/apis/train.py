@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from actiontk.apis.resolve import resolve
+from actiontk.apis.resolve import fetch_weights, resolve
 from actiontk.apis.training.conclude import conclude
 from actiontk.apis.training.find_run import data_roots, find_work_dir, is_data_gone
 from actiontk.apis.training.jobs import Jobs
@@ -85,6 +85,8 @@ def train(
                 return kept
         history = run_on_rank0(partial(History.of, experiment, earlier))
         parts = plan(experiment, Listing.of(experiment, wanted), history, folds, seeds)
+        if not earlier:
+            run_on_rank0(partial(fetch_weights, experiment, config))
         jobs = Jobs.prepare(parts[0], earlier, launcher)
         run = run or run_on_rank0(partial(WorkDir.create, experiment.name))
         if not earlier:

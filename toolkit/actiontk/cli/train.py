@@ -128,7 +128,7 @@ def _report(metrics: Mapping[str, Any], per_class: bool, saved: Path | None) -> 
     parts = [per_class_table(metrics["result"])] if per_class else []
     parts.append(results_table(metrics))
     for name, values in metrics.get("fusion", {}).get("fitted", {}).items():
-        parts.append(f"Fitted {name}: {_rounded(values)}")
+        parts.append(f"Fitted {name}: {_in_words(values)}")
     if runs := metrics.get("runs"):
         each = ", ".join(f"{run['top1']:.1%}" for run in runs)
         spread = f"{100 * metrics['result']['top1_std']:.1f} points"
@@ -141,9 +141,9 @@ def _report(metrics: Mapping[str, Any], per_class: bool, saved: Path | None) -> 
     return "\n\n".join([*parts, f"Saved in {saved}"] if saved else parts)
 
 
-def _rounded(value: Any) -> Any:
+def _in_words(value: Any) -> str:
     if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
+        return ", ".join(f"{key} {_in_words(item)}" for key, item in value.items())
     if isinstance(value, list):
-        return [_rounded(item) for item in value]
-    return round(value, 4) if isinstance(value, float) else value
+        return f"[{', '.join(map(_in_words, value))}]"
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

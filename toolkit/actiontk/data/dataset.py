@@ -112,11 +112,6 @@ class Splits:
         train, test = _divide(self.train, links, draw_test_groups, (share, seed))
         return replace(self, train=train, test=test, test_draw=(share, seed))
 
-    def divide_training(self, share: float, seed: int = 0) -> tuple[list[Record], list[Record]]:
-        """Return the training clips that stay, and about ``share`` of each class, in whole groups."""
-        drawn = self.with_test_split(share, seed)
-        return list(drawn.train), list(drawn.test)
-
     def drawn_without(self, barred: Collection[str]) -> "Splits":
         """Draw the drawn splits again, with the clips of these ids, and their groups, kept for training.
 

@@ -68,7 +68,7 @@ def apply_fusion(streams: Mapping[str, Scores], fusion: Fusion, missing: Missing
     classes = list(next(iter(streams.values())).classes)
     joined = join_scores(streams, missing, classes)
     fused = fusion(joined.probabilities)
-    group_of = {}
+    group_of: dict[str, str] = {}
     for scores in streams.values():
         group_of.update(zip(scores.ids, scores.groups or (), strict=False))
     groups = [group_of.get(clip, "") for clip in joined.ids] if group_of else None

@@ -69,7 +69,7 @@ def _flatten(value: Any, key: str = "") -> dict[str, Any]:
         value = dict(enumerate(value))
     if not isinstance(value, dict):
         return {key: value}
-    leaves = {}
+    leaves: dict[str, Any] = {}
     for name, item in value.items():
         leaves |= _flatten(item, f"{key}.{name}".lstrip("."))
     return leaves

@@ -1,6 +1,7 @@
 """What a checkpoint was trained on, and each checkpoint that it was fine-tuned from."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -60,17 +61,37 @@ class Generation:
         for record, now, then in placed:
             new_side = unrecorded[-1] if unrecorded else now
             parts[then if then in parts else new_side].append(record)
-        if splits.val_draw and splits.test_draw and len(unrecorded) == 2:
-            val_share = splits.val_draw[0] * (1 - splits.test_draw[0])
-            rest = Splits(splits.classes, parts["test"]).hold_out(
-                val_share / (val_share + splits.test_draw[0])
-            )
-            parts["val"], parts["test"] = list(rest.val), list(rest.train)
+        if len(unrecorded) == 2:
+            parts["val"], parts["test"] = _divide_untrained(splits, parts["test"])
         for side, records in parts.items():  # A resumed run takes the same steps only in the same order.
             if all(self.sides[side].has_name(record) for record in records):
                 records.sort(key=lambda record: self.sides[side].position(record) or 0)
         val, test = parts.get("val", splits.val), parts.get("test", splits.test)
         return replace(splits, train=parts["train"], val=val, test=test)
+
+
+def _divide_untrained(splits: Splits, untrained: Sequence[Record]) -> tuple[list[Record], list[Record]]:
+    """Tell a version 1 run's validation clips from its test clips, before it has scored either.
+
+    Without groups, it tested the clips of each class whose ids had the lowest hashes. If that does not fit
+    what it trained on, it had groups, and the clips are divided anew.
+    """
+    assert splits.test_draw and splits.val_draw
+    share, seed = splits.test_draw
+    by_class = defaultdict(list)
+    for record in splits.records:
+        group = f"group {record.id}"
+        by_class[record.label].append((hashlib.sha256(f"{seed} {group!a}".encode()).digest(), record.id))
+    tested: set[str] = set()
+    for clips in by_class.values():
+        count = min(max(1, round(share * len(clips))), len(clips) - 1)
+        tested.update(name for _, name in sorted(clips)[:count])
+    if tested <= {record.id for record in untrained}:
+        val = [record for record in untrained if record.id not in tested]
+        return val, [record for record in untrained if record.id in tested]
+    val_share = splits.val_draw[0] * (1 - share)
+    anew = Splits(splits.classes, untrained).hold_out(val_share / (val_share + share))
+    return list(anew.val), list(anew.train)
 
 
 def read_lineage(checkpoint: Checkpoint) -> list[Generation]:

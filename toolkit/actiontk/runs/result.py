@@ -74,7 +74,7 @@ class Result:
         if stream is None and list(saved.get("streams", ())) == list(streams) == list(folders):
             scores = Scores.load(work_dir.scores) if "fusion" in saved else next(iter(streams.values()))
             return Result(streams, scores, saved.get("fusion"), work_dir.path, details=saved)
-        shared = {key: saved[key] for key in ("data", "notes") if key in saved}
+        shared: dict[str, Any] = {key: saved[key] for key in ("data", "notes") if key in saved}
         return Result(streams, next(iter(streams.values())), None, work_dir.path, details=shared)
 
 
