@@ -294,6 +294,20 @@ def test_cold_warm_and_uncached_runs_are_the_same(monkeypatch, cli):
     assert not Path("off").exists()
 
 
+def test_a_run_above_the_limit_evicts_other_data_and_none_of_its_own(cache, monkeypatch):
+    def entries():
+        return {path: path.stat().st_ino for path in cache.rglob("*.clip")}
+
+    firsts(sources(3))
+    others = entries()
+    monkeypatch.setenv("ACTIONTK_CACHE_LIMIT", "0.1 kB")
+    train(TWO_STREAMS, "first", epochs=1)
+    own = entries()
+    assert own and not own.keys() & others.keys()
+    train(TWO_STREAMS, "second", epochs=1)
+    assert entries() == own
+
+
 def test_clearing_deletes_our_entries_and_nothing_else(cache, cli):
     firsts(sources(3))
     size = sum(entry.stat().st_size for entry in cache.rglob("*.clip"))

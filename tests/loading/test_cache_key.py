@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import threading
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,7 +18,7 @@ import torch
 
 import actiontk
 from actiontk.loading import code_hash
-from actiontk.loading.cache_key import describe
+from actiontk.loading.cache_key import cache_key, describe
 
 
 class Holder(actiontk.Transform):
@@ -81,6 +82,20 @@ def test_the_key_is_the_same_in_another_process():
     environment = os.environ | {"PYTHONHASHSEED": "1", "PYTHONPATH": str(Path(__file__).parents[2])}
     found = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert found.strip() == describe(Holder([make(0) for make in HELD.values()]))
+
+
+def test_the_code_of_a_source_within_a_source_counts():
+    @dataclass(frozen=True)
+    class Wrapper(actiontk.Source):
+        clip_type = actiontk.Video
+        inner: actiontk.Source = field(repr=False)
+
+        def read(self):
+            return self.inner.read()
+
+    inners = [actiontk.VideoFile(Path("a")), actiontk.VideoFile(Path("b")), actiontk.FrameFolder(Path("a"))]
+    first, same_code, other_code = (cache_key(Wrapper(inner), "") for inner in inners)
+    assert first == same_code != other_code
 
 
 PLUGIN = {

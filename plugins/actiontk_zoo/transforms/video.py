@@ -157,7 +157,7 @@ class FrameDifferences(VideoTransform):
         """Return as many frames. The last has no change."""
         frames = list(clip.frames)
         pairs = zip(frames, [*frames[1:], frames[-1]], strict=True)
-        changes = [np.asarray(cv2.addWeighted(b, self.gain, a, -self.gain, 128)) for a, b in pairs]
+        changes = [np.asarray(cv2.addWeighted(b, self.gain, a, -self.gain, 128), np.uint8) for a, b in pairs]
         return Video(changes, clip.times)
 
 

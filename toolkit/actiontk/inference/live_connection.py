@@ -1,5 +1,6 @@
 """One connection to a camera or a network stream."""
 
+import errno
 import functools
 import ssl
 import time
@@ -71,6 +72,8 @@ def receive(address: str, timeout: float, as_stored: bool) -> Generator[Received
         cause = f"nothing arrived for {timeout:g} s"
     except av.FFmpegError as error:
         cause = str(error.strerror)
+        if error.errno == errno.EIO and scheme.lower() in ("https", "rtsps"):
+            cause += ". If its certificate is self-signed, set SSL_CERT_FILE to a copy of that certificate"
     raise ConnectionError(cause)  # Outside the handler, since FFmpeg's error holds the address.
 
 
@@ -78,7 +81,7 @@ def _from_stream(name: str, container: InputContainer, timeout: float, as_stored
     stream = best_stream(name, container)
     has_times = container.format.name not in _WITHOUT_TIMES
     # A live MP4 stream states the duration of its first fragment, but has no size.
-    has_end = container.format.name == "rtsp" or container.size > 0
+    has_end = container.format.name == "rtsp" or (container.size or 0) > 0
     is_recorded = has_times and has_end and (container.duration or 0) > 0
     converter = None
     deadline = time.monotonic() + timeout

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from actiontk.data.extractor import Extractor
 from actiontk.data.pipeline import Transform
+from actiontk.data.reader import Reader
 from actiontk.data.sources import Source
 from actiontk.loading.code_hash import code_hash
 from actiontk.loading.value_hash import ValueHasher
@@ -31,5 +32,11 @@ def cache_key(source: Source, settings: str) -> bytes:
         fingerprint = source.fingerprint()
     except OSError:
         fingerprint = uuid.uuid4().hex  # Reading it will report the cause, along with all other problems.
-    text = f"{code_hash(type(source))} {code_hash(source.clip_type)} {fingerprint} {settings}"
+    text = f"{_reading_code(source)} {code_hash(source.clip_type)} {fingerprint} {settings}"
     return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=KEY_BYTES).digest()
+
+
+def _reading_code(part: Source | Reader) -> str:
+    """Hash the code of a source, and of any source or reader that it holds."""
+    held = [value for value in vars(part).values() if isinstance(value, Source | Reader)]
+    return " ".join([code_hash(type(part)), *map(_reading_code, held)])

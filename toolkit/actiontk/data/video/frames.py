@@ -1,5 +1,6 @@
 """Sequences of video frames that do their work only when a frame is asked for."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -113,6 +114,12 @@ class ListedFrames(LazyFrames):
     def times(self) -> Times | None:
         """The times that were given."""
         return self._times
+
+    def timed(self, max_fps: float | None = None) -> Iterator[TimedFrame]:
+        """Yield times and frames in one pass, at no more than ``max_fps``."""
+        times = itertools.repeat(None) if self._times is None else self._times.tolist()
+        limit = RateLimit(max_fps)
+        return ((time, frame) for time, frame in zip(times, self._frames, strict=False) if limit.admits(time))
 
 
 @dataclass(frozen=True)
