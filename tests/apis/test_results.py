@@ -93,3 +93,18 @@ def test_a_stream_that_has_not_begun_may_change():
     streams = WorkDir(Path("run")).read_config()["streams"]
     assert [streams[name]["train_dataloader"]["batch_size"] for name in "xy"] == [5, 2]
     assert files("run/x") == finished
+
+
+def test_a_runs_saved_config_is_never_executed(cli):
+    add_clips(range(5))
+    train(ONE)
+    config = Path("run/config.py")
+    config.write_text(config.read_text() + "\nopen('executed', 'w')\n")
+    Path("child.py").write_text("_base_ = 'run/config.py'")
+    for command in [
+        ("train", config, "--work-dir", "run", "--resume"),
+        ("check", config),
+        ("check", "child.py"),
+    ]:
+        assert "config.py" in cli.error(*command)
+    assert not Path("executed").exists()

@@ -22,6 +22,7 @@ from tests.support.engine import (
     assert_same_scores,
     files,
     history,
+    interrupted,
     toys,  # noqa: F401
     train,
     weights,
@@ -36,12 +37,6 @@ uses_toys = pytest.mark.usefixtures("toys")
 
 def steps():
     return [value for kind, value in sys.modules["tests.support.toys"].seen if kind == "step"]
-
-
-def interrupted(config, **options):
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setenv("TOY_FAULT", "interrupt")
-        train(config, **options)
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from actiontk.runs.result import Result
 
 def metrics_for_testing(stream: Config) -> list[Figures]:
     """Build a stream's ``test_evaluator``, which by default is its ``val_evaluator``."""
-    return build_evaluator({"val_evaluator": stream.get("test_evaluator") or stream.get("val_evaluator")})
+    return build_evaluator(stream, "test_evaluator" if stream.get("test_evaluator") else "val_evaluator")
 
 
 def with_figures(result: Result, configs: Mapping[str, Config], validation: Mapping[str, Path]) -> Result:

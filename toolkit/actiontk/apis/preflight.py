@@ -26,7 +26,7 @@ def describe_model(name: str, spec: StreamSpec, splits: Splits, data: Mapping[st
     reader = spec.dataset.read_options().to_plain()
     meta = ModelMeta(name, spec.config, classes, input_spec, features, spec.timing, reader)
     check_sizes(spec, meta, data.values())
-    check_against_model(meta, data["train"])
+    check_against_model(meta, data["train"], data.get("val"))
     return meta
 
 

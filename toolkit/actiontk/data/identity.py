@@ -108,13 +108,3 @@ def _footage(source: Source) -> str:
         return short_hash(source.identity())
     except OSError:
         return short_hash(repr(source))  # Reading it will report the cause, along with all other problems.
-
-
-def digest(records: Sequence["Record"]) -> str:
-    """Hash the clips' ids and labels, in order."""
-    return short_hash(repr([(record.id, record.label) for record in records]))
-
-
-def id_hashes(records: Sequence["Record"]) -> list[str]:
-    """Hash each clip's id."""
-    return [short_hash(record.id) for record in records]

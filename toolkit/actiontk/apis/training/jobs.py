@@ -15,7 +15,7 @@ from actiontk.config.stream_spec import naming_stream
 from actiontk.data.content_hash import short_hash
 from actiontk.engine.dist import gather, run_on_rank0
 from actiontk.engine.held_out import HeldOutJob, remove_folds
-from actiontk.engine.initial_weights import starting_model
+from actiontk.engine.initial_weights import fetch_starting_weights, starting_model
 from actiontk.engine.launch import Launcher
 from actiontk.engine.resume import check_unchanged, last_checkpoints
 from actiontk.engine.trainer import StreamJob
@@ -52,6 +52,8 @@ class Jobs:
                 _check_scale(spec.config, launcher)
             if name in saved:
                 read_as_in_training(spec, saved[name].meta)
+            else:
+                fetch_starting_weights(spec)
         # The last model of a cross-validation has the folds' predictions.
         wants_folds = any(splits.test and not splits.val for _, splits in streams.values())
         folds = held_out_folds(experiment) if wants_folds else 0
