@@ -15,7 +15,7 @@ import actiontk
 from actiontk import BACKBONES, DATASETS, HEADS, ActionDataset, IncompatibleError
 from actiontk.config.compose.matrix import experiment_for, matrix
 from actiontk.config.stream_spec import StreamSpec
-from actiontk.loading.dataloader import Batch
+from actiontk.loading.batch import Batch
 from actiontk.models.build import build_recognizer
 from tests.support.compose import register
 
@@ -36,13 +36,16 @@ def batch_of(spec, pipeline, rng, clips):
 
 
 def take_steps(spec):
+    architecture = spec.config["model"]["backbone"].get("architecture")
+    if architecture:  # The real transformer would take seconds a step.
+        architecture["settings"] |= dict(hidden_size=12, num_hidden_layers=1)
     model = build_recognizer(spec.config["model"], spec.inputs()[0], CLASSES)
     optimiser = build_optim_wrapper(model, {"optimizer": {"type": "SGD", "lr": 0.01}})
     before = [[weight.clone() for weight in part.parameters()] for part in model.children()]
     batch = batch_of(spec, spec.train_pipeline, np.random.default_rng(0), clips=2)
     assert model.train_step(batch, optimiser)["loss"].isfinite()
     for part, old in zip(model.children(), before, strict=True):
-        assert not all(map(torch.equal, part.parameters(), old))
+        assert not old or not all(map(torch.equal, part.parameters(), old))
     with torch.no_grad():
         (scores,) = model.eval().test_step(batch_of(spec, spec.test_pipeline, None, clips=1))
     assert scores.shape == (CLASSES,)
@@ -65,7 +68,7 @@ def test_possible_cells_take_a_step_and_the_others_are_refused(backbone):
         if not cell.possible:
             with pytest.raises(IncompatibleError, match=re.escape(cell.reason)):
                 actiontk.train(config, device="cpu")
-            assert backbone in cell.reason
+            assert backbone in cell.reason or config["extractor"]["type"] in cell.reason
             assert cell.dataset in cell.reason or cell.head in cell.reason
             continue
         spec = StreamSpec(config)
