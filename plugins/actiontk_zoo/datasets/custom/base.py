@@ -164,6 +164,7 @@ class OwnDataset(ActionDataset):
             raise DataError(
                 f"{self.root} cannot be split: no class has clips of two groups or recordings that are"
                 " not copies of each other. Add clips or recordings, or give the splits."
+                + "".join(f" {note}" for note in remarks.notes if "dataset.group" in note)
             )
         return splits
 

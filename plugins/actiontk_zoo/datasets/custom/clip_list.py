@@ -1,6 +1,5 @@
 """A user's clips, in a list or in an annotation tool's files."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -66,27 +65,23 @@ class ClipList(OwnDataset):
     @classmethod
     def options_for(cls, path: Path) -> dict[str, Any] | None:
         """Claim lists by their suffixes, and folders with an annotation tool's files."""
-        claimed = (
-            annotation_files(path)
-            if path.is_dir()
-            else path.is_file() and path.suffix.lower() in LIST_SUFFIXES
-        )
-        return {"root": str(path)} if claimed else None
+        is_list = path.is_file() and path.suffix.lower() in LIST_SUFFIXES
+        return {"root": str(path)} if is_list or (path.is_dir() and annotation_files(path)) else None
 
     def entries(self, remarks: Remarks) -> Iterator[Entry]:
         """Yield the rows that are sound, and remark on all that is wrong with the others."""
         lists = {"train" if self.further else "": self.root}
         lists |= {split: self.beside(name) for split, name in self.further.items()}
-        reader = RowReader(
-            self.root if self.root.is_dir() else self.root.parent, self.options, self.fps, remarks
-        )
+        home = self.root if self.root.is_dir() else self.root.parent
+        reader = RowReader(home, self.options, self.fps, remarks)
         folder_labels: dict[str, set[str]] = defaultdict(set)
         for split, root in lists.items():
             for path in _files(root):
                 finder = Finder(self.beside(self.prefix) if self.prefix else path.parent)
                 table = read_list(Request(path, finder, self.columns, self.fps, remarks))
                 for entry in reader.entries(table, self.columns, finder, split):
-                    folder = os.path.basename(os.path.dirname(entry.name or ""))
+                    parent = entry.path.parent if entry.path else finder.folder
+                    folder = parent.name if parent != finder.folder else ""
                     if entry.label:
                         folder_labels[folder].add(entry.label)
                         yield entry

@@ -46,10 +46,11 @@ def role_of(key: str) -> str | None:
 
 
 def rate_header(cells: Sequence[str], named: Named) -> int:
-    """Count the cells of a line that are known headers. One alone may be a word of a title."""
+    """Count the cells of a line that are known headers. One may be a title's word, and a few a row's."""
     known = {*itertools.chain(*_HEADERS.values()), *(plain(header) for header in named.values() if header)}
     count = len({name for name in map(plain, cells) if name in known or time_role(name)})
-    return count if count > 1 else 0
+    numbers = sum(parse_time(cell) is not None for cell in cells)
+    return count if count > max(1, numbers) else 0
 
 
 def choose_columns(table: Table, named: Named, remarks: Remarks) -> tuple[dict[str, str], dict[str, Unit]]:
@@ -85,7 +86,9 @@ def choose_columns(table: Table, named: Named, remarks: Remarks) -> tuple[dict[s
     return columns, {role: unit_of(key) or unit_of(columns[role]) or 1.0 for role, key in keys.items()}
 
 
-def _check_unused(table: Table, columns: Mapping[str, str], settled: set[str], remarks: Remarks) -> None:
+def _check_unused(
+    table: Table, columns: Mapping[str, str], settled: set[str | None], remarks: Remarks
+) -> None:
     for header in columns.values():
         if sum(plain(other) == plain(header) for other in table.header) > 1:
             raise DataError(f"{table.path} has two columns named {header}. Remove or rename one.")

@@ -8,17 +8,20 @@ from pathlib import Path
 from actiontk import DataError, some
 from actiontk_zoo.datasets.custom.entries import Remarks
 from actiontk_zoo.datasets.custom.finder import Finder
-from actiontk_zoo.datasets.custom.table import Row, Table
+from actiontk_zoo.datasets.custom.table import Row, Table, check_rows
 
-_TITLE_ROWS = 50
+TITLE_ROWS = 50
+_LINE_HEADER = ["path", "label", "start_frame", "duration_frame"]
 _GAP = re.compile(r"[\s,;|]+")
 _NUMBERS = re.compile(r"-?\d{1,18}(?:[\s,;|]+-?\d{1,18})+")
-_LOOKS_LIKE_A_PATH = re.compile(r".*\w\.[A-Za-z]\w{1,7}|\S+[/\\]\S+")
+_FILE_AND_NUMBER = re.compile(r"([^\s,;|]+\.[A-Za-z]\w{1,7})([\s,;|]+)(\d+)")
+_LOOKS_LIKE_A_PATH = re.compile(r".*\w\.[A-Za-z]\w{1,7}|[^\s/\\]*[/\\]\S+")
 
 
-def split_line(line: str) -> tuple[str, list[str]]:
-    """Return a line's commonest separator, and its cells."""
-    delimiter = max("\t;,|", key=line.count) if re.search(r"[\t;,|]", line) else " "
+def split_line(line: str, delimiter: str | None = None) -> tuple[str, list[str]]:
+    """Return a line's separator, by default its commonest, and its cells."""
+    if delimiter is None:
+        delimiter = max("\t;,|", key=line.count) if re.search(r"[\t;,|]", line) else " "
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return delimiter, [cell.strip() for cell in cells]
 
@@ -27,14 +30,14 @@ def read_table(
     path: Path, lines: Sequence[str], rate: Callable[[list[str]], int], finder: Finder, remarks: Remarks
 ) -> Table | None:
     """Read the rows below the line that ``rate`` likes best as a header. Return None if it likes none."""
-    ratings = [rate(split_line(line)[1]) for line in lines[:_TITLE_ROWS]]
+    ratings = [rate(split_line(line)[1]) for line in lines[:TITLE_ROWS]]
     if not any(ratings):
         return None
     first = ratings.index(max(ratings))
     delimiter, header = split_line(lines[first])
-    reader = csv.reader(
-        (f"{line}\n" for line in lines[first + 1 :]), delimiter=delimiter, skipinitialspace=True
-    )
+    body = [f"{line}\n" for line in lines[first + 1 :]]
+    check_rows(path, len(body) - 1, len(set(header)))
+    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
     rows: list[Row] = []
     for cells in ([cell.strip() for cell in row] for row in reader):
         place = f"{path}, line {first + 1 + reader.line_num}"
@@ -65,10 +68,14 @@ def read_lines(path: Path, lines: Sequence[str], finder: Finder, remarks: Remark
                 cuts.append((f"{path}, line {number}", *(cut or (line, "", ""))))
             else:
                 titles.append(number)
-    if titles and not cuts:
+    title = lines[titles[-1] - 1].strip() if titles else ""
+    sound = (finder.find(name) and not _has_more_cells(gap, rest) for _, name, gap, rest in cuts)
+    if titles and (not cuts or re.search(r"[\t;,|]", title)) and not any(sound):
         raise DataError(
-            f"{path} is not a list of clips. It needs a header with label and video or skeleton, or lines of"
-            f" a path and a label, with paths that start from {finder.folder.absolute()}."
+            f"{path} is not a list of clips. It needs lines of a path and a label, with paths that start from"
+            f" {finder.folder.absolute()}, or a header with label and video or skeleton. If"
+            f" {lines[titles[0] - 1].strip()[:200]!r} is its header, say which column is which, as in"
+            " --cfg-options dataset.columns.video=HEADER dataset.columns.label=HEADER."
         )
     if titles:
         remarks.notes.append(f"These lines of {path.name} name no clip, and are left out: {some(titles)}.")
@@ -77,12 +84,7 @@ def read_lines(path: Path, lines: Sequence[str], finder: Finder, remarks: Remark
     rows: list[Row] = []
     for place, name, gap, rest in cuts:
         *counts, label = _GAP.split(rest) if _NUMBERS.fullmatch(rest) else [rest]
-        if set(label) & set(gap.strip(" ") or ",;|\t"):  # After a semicolon, a label may have a comma.
-            if titles:
-                raise DataError(
-                    f"{path} has the unknown header {lines[titles[-1] - 1].strip()!r}. Say which column is"
-                    " which, as in --cfg-options dataset.columns.video=HEADER dataset.columns.label=HEADER."
-                )
+        if _has_more_cells(gap, rest):
             remarks.problems.append(
                 f"{place}: expected a path and one label, not {rest!r}. More columns need a header, such as"
                 " video,label,split."
@@ -93,14 +95,20 @@ def read_lines(path: Path, lines: Sequence[str], finder: Finder, remarks: Remark
             )
         else:
             offset, frames = ["", "", *counts][-2:]
-            rows.append(
-                (place, {"path": name, "label": label, "start_frame": offset, "duration_frame": frames})
-            )
-    return Table(path, ["path", "label", "start_frame", "duration_frame"], rows)
+            rows.append((place, dict(zip(_LINE_HEADER, [name, label, offset, frames], strict=True))))
+    return Table(path, _LINE_HEADER, rows, labels_in_folders=not any(rest for *_, rest in cuts))
+
+
+def _has_more_cells(gap: str, rest: str) -> bool:
+    """Tell whether the separator comes again after a path. After a semicolon, a label may have a comma."""
+    return not _NUMBERS.fullmatch(rest) and not set(rest).isdisjoint(gap.strip(" ") or ",;|\t")
 
 
 def _cut(line: str, finder: Finder) -> tuple[str, str, str] | None:
     """Divide a line at the end of its path, which may have spaces: the longest start that exists."""
+    usual = _FILE_AND_NUMBER.fullmatch(line)
+    if usual:
+        return usual[1], usual[2], usual[3]
     gaps = list(_GAP.finditer(line))[:100]
     cuts = [(line, "", ""), *((line[: gap.start()], gap[0], line[gap.end() :]) for gap in reversed(gaps))]
     found = next((cut for cut in cuts if finder.exact(cut[0])), None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from actiontk import ClipFile, DataError, ReadOptions, VideoFile, clip_name, open_path
+from actiontk import ClipFile, DataError, ReadOptions, VideoFile, clip_name, open_path, some
 from actiontk_zoo.datasets.custom.columns import CLIP_ROLES, Named, choose_columns
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks, Span
 from actiontk_zoo.datasets.custom.finder import Finder
@@ -15,6 +15,7 @@ from actiontk_zoo.datasets.custom.times import Unit, parse_time, read_span
 from actiontk_zoo.datasets.custom.words import split_named
 
 Cells = dict[str, str]  # By role.
+_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
@@ -27,31 +28,21 @@ class RowReader:
     remarks: Remarks
 
     def entries(self, table: Table, named: Named, finder: Finder, split: str) -> Iterator[Entry]:
-        """Yield the sound rows. They have no label only if no row has one."""
+        """Yield the sound rows. Those of a list of bare paths have no label yet."""
         columns, units = choose_columns(table, named, self.remarks)
-        if "path" in columns and len(columns.keys() & CLIP_ROLES) > 1:
-            # Beside a column of paths, one named video may hold titles, or the reverse.
-            titles = [
-                role
-                for role in CLIP_ROLES
-                if role in columns and _names_no_file(table, columns[role], finder)
-            ]
-            if len(titles) < len(columns.keys() & CLIP_ROLES):
-                columns = {role: header for role, header in columns.items() if role not in titles}
+        _require_some_files(table, columns, finder)
+        columns = _without_titles(table, columns, finder)
         rows = [(place, {role: row[header] for role, header in columns.items()}) for place, row in table.rows]
         last_frame = self._last_frame(table, rows, units)
-        labelled = any(cells["label"] for _, cells in rows)
         for place, cells in rows:
-            faults = ["there is no label"] if labelled and not cells["label"] else []
+            faults = [] if cells["label"] or table.labels_in_folders else ["there is no label"]
             written = cells.get("split") or split
             if written and not split_named(written):
                 faults.append(f"the split is train, val or test, not {written!r}")
             span = read_span(cells, units, faults)
             span = span._replace(end=span.end + last_frame)
             if span.end <= span.start:
-                faults.append(
-                    f"the end ({cells.get('end') or 'after a duration of 0'}) is not after the start"
-                )
+                faults.append("the end is not after the start")
             try:
                 files = self._files(cells, finder)
                 if not faults:
@@ -64,21 +55,17 @@ class RowReader:
         """Return 1 if ends in frames are the segments' last frames, and 0 if they are the frames after."""
         if units.get("end") != "frames":
             return 0
-        starts, ends = (
-            {
-                (*map(cells.get, CLIP_ROLES), parse_time(cells.get(role, "")))
-                for _, cells in rows
-                if cells.get(role)
-            }
-            for role in ("start", "end")
-        )
-        single = sum(cells.get("start") == cells["end"] != "" for _, cells in rows)
-        included = len(starts & ends) <= single
-        meaning = (
-            "is its last frame" if included else "is the frame after it, since the next one starts there"
-        )
+        starts, ends = set(), set()
+        for _, cells in rows:
+            start, end = parse_time(cells.get("start", "")), parse_time(cells["end"])
+            if start is not None and end is not None and start < end:
+                files = tuple(map(cells.get, CLIP_ROLES))
+                starts.add((files, start))
+                ends.add((files, end))
+        included = starts.isdisjoint(ends)
+        end_is = "its last frame" if included else "the frame after it, since others start there"
         self.remarks.notes.append(
-            f"In {table.path.name}, frames count from 0, and a segment's end {meaning}."
+            f"In {table.path.name}, frames count from 0, and a segment's end is {end_is}."
         )
         return int(included)
 
@@ -122,5 +109,29 @@ class RowReader:
         return Entry(place, segment, label, sources, split, group, path, name, recording, seconds)
 
 
-def _names_no_file(table: Table, header: str, finder: Finder) -> bool:
-    return not any(row[header] and finder.exact(row[header]) for _, row in table.rows)
+def _require_some_files(table: Table, columns: Cells, finder: Finder) -> None:
+    """Refuse a long list at once if its files are elsewhere, without a search for each."""
+    if len(table.rows) < 5 * _SAMPLE:
+        return
+    sample = table.rows[:: len(table.rows) // _SAMPLE]
+    names = [row[columns[role]] for _, row in sample for role in CLIP_ROLES if role in columns]
+    if not any(name and finder.find(name) for name in names):
+        raise DataError(
+            f"{table.path} has {len(table.rows):,} rows, and no file exists for any of {len(sample):,}"
+            f" that were tried from all over it: {some(names)}. Paths start from {finder.folder.absolute()}."
+            " If the files are in another folder, set dataset.prefix."
+        )
+
+
+def _without_titles(table: Table, columns: Cells, finder: Finder) -> Cells:
+    """Drop a column named video that holds only titles, if a column of paths is beside it, or the reverse."""
+    roles = [role for role in CLIP_ROLES if role in columns]
+    if "path" not in roles or len(roles) == 1:
+        return columns
+    titles = set(roles)
+    for role in roles:
+        names = filter(None, (row[columns[role]] for _, row in table.rows))
+        if any(map(finder.exact, names)):
+            titles.remove(role)
+    kept = {role: header for role, header in columns.items() if role not in titles}
+    return kept if len(titles) < len(roles) else columns

@@ -10,6 +10,8 @@ from typing import Any
 from actiontk import DataError
 
 MAX_ROWS = 1_000_000
+MAX_CELLS = 20_000_000
+MAX_LINE = 100_000  # Characters.
 MAX_BYTES = 100 * 10**6
 Row = tuple[str, dict[str, str]]  # Its place, for messages, and its cells by header.
 
@@ -22,6 +24,7 @@ class Table:
         columns: The headers whose meaning the format fixes, in the form of ``dataset.columns``.
         titles: The lines above the header.
         own_label: Whether ``dataset.columns.label`` has chosen a tier or the like, and so names no header.
+        labels_in_folders: Whether the rows are bare paths, which only their folders can label.
     """
 
     path: Path
@@ -30,6 +33,7 @@ class Table:
     columns: Mapping[str, str | None] = field(default_factory=dict)
     titles: Sequence[str] = ()
     own_label: bool = False
+    labels_in_folders: bool = False
 
 
 def check_size(path: Path) -> None:
@@ -38,10 +42,12 @@ def check_size(path: Path) -> None:
         raise DataError(f"{path} is too large. The limit for a list is {MAX_BYTES // 10**6} MB.")
 
 
-def check_rows(path: Path, count: int) -> None:
-    """Refuse a list with too many rows."""
+def check_rows(path: Path, count: int, columns: int = 1) -> None:
+    """Refuse a list with too many rows or cells."""
     if count > MAX_ROWS:
         raise DataError(f"{path} has {count:,} rows. The limit for a list is {MAX_ROWS:,}.")
+    if count * columns > MAX_CELLS:
+        raise DataError(f"{path} has {count * columns:,} cells. The limit for a list is {MAX_CELLS:,}.")
 
 
 def parse_json(path: Path, text: str) -> Any:

@@ -72,6 +72,7 @@ FILES = {
     "Action\t\t00:00:01.200\t1.2\t00:00:01.600\t1.6\t00:00:00.400\t0.4\tjump\n",
     "elan ms.txt": MEDIA_LINE + "\nAction\t400\t1200\twave\nAction\t1200\t1600\tjump\n",
     "elan files.txt": "Action\tAn\t0.4\t1.2\twave\tmy take.eaf\nAction\tAn\t1.2\t1.6\tjump\tmy take.eaf\n",
+    "elan saved again.csv": "Take 1\n" + MEDIA_LINE + "Class;;0,4;1,2;wave;\nClass;;1,2;1,6;jump;\n",
     "elan tiers.csv": MEDIA_LINE + '"Begin Time - ss.msec","End Time - ss.msec","Arms","Legs"\n'
     '0.4,1.2,"wave  [a1]",\n1.2,1.6,,"jump"\n',
     "boris aggregated.tsv": "Observation id\tTime offset (s)\tSubject\tBehavior\tBehavior type\t"
@@ -172,6 +173,8 @@ def test_overlapping_labels_are_refused_with_the_rows_named(name, text, rows):
         ("boris 7.csv", "(s),0.0", "(s),2.5", "time offset"),
         ("boris tabular.csv", "1.6,my take", "1.6,next", "several videos"),
         ("boris tabular.csv", "jump,STOP", "jump,POINT", "line 4: this START has no STOP"),
+        ("elan files.txt", "wave", "", "line 1: there is no label"),
+        ("elan tiers.csv", "0.4,", "#REF!,", "not every row has a begin"),
         ("elan ms.txt", "offset: 0", "offset: 300", "media offset"),
         ("a.eaf", ' TIME_VALUE="1400"', "", "annotation a2.*not 'unaligned'"),
         ("a.eaf", "?>", '?><!DOCTYPE a [<!ENTITY b "bb"><!ENTITY c "&b;&b;">]>', "XML entities"),

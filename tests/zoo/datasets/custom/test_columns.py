@@ -218,6 +218,10 @@ def test_many_missing_files_give_a_short_summary(tmp_path, header, row):
         from_list(header + "".join(map(row.format, range(2000))), test_share=1)
     assert len(str(raised.value).splitlines()) < 20
     assert [record.id for record in raised.value.usable.test] == ["videos/7.mp4"]
+    with pytest.raises(
+        DataError, match=r"^list\.csv has 20,000 rows, and no file exists.*dataset\.prefix\.$"
+    ):
+        from_list(header + "".join(map(row.format, range(10, 20_010))))
 
 
 def test_a_list_past_a_limit_is_refused():

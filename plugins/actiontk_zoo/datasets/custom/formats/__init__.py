@@ -12,14 +12,13 @@ from actiontk_zoo.datasets.custom.columns import rate_header
 from actiontk_zoo.datasets.custom.formats import boris, cvat, elan, elan_text, kinetics, label_studio
 from actiontk_zoo.datasets.custom.formats.request import Request
 from actiontk_zoo.datasets.custom.list_text import read_lines, read_table
-from actiontk_zoo.datasets.custom.table import Table, check_rows, check_size, parse_json
+from actiontk_zoo.datasets.custom.table import MAX_LINE, Table, check_rows, check_size, parse_json
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 LIST_SUFFIXES = (*_TEXT_SUFFIXES, ".eaf", ".json", ".xml")
 _CVAT_START = re.compile(rb"<annotations>\s*<version>")
 _TOOL_TEXT = re.compile(rb"Observation id|#file:|Begin Time - |\t\d\d:\d\d:\d\d\.\d{3}\t")
 _START_BYTES = 4096
-_MAX_KEYS = 100
 
 
 def read_list(request: Request) -> Table:
@@ -73,8 +72,7 @@ def _read_json(request: Request) -> Table:
     if label_studio.is_export(items):
         return label_studio.read(request, items)
     header = list(dict.fromkeys(key for item in items for key in item))
-    if len(header) > _MAX_KEYS:
-        raise DataError(f"{path} is not a list of clips: its objects have {len(header):,} different keys.")
+    check_rows(path, len(items), len(header))
     rows = [
         (f"{path}, item {number}", {key: _cell(item.get(key)) for key in header})
         for number, item in enumerate(items, 1)
@@ -93,10 +91,10 @@ def _read_text(request: Request) -> Table:
     text = read_text(path)
     check_rows(path, text.count("\n") - 1)
     lines = text.split("\n")
-    table = elan_text.read(request, lines)
-    table = table or read_table(
-        path, lines, lambda cells: rate_header(cells, request.columns), finder, remarks
-    )
-    if table is None:
-        return read_lines(path, lines, finder, remarks)
-    return boris.adapt(request, table) or kinetics.adapt(request, table) or table
+    if max(map(len, lines)) > MAX_LINE:
+        raise DataError(f"{path} is not a list of clips: it has a line of over {MAX_LINE:,} characters.")
+    if not elan_text.is_marked(lines):
+        table = read_table(path, lines, lambda cells: rate_header(cells, request.columns), finder, remarks)
+        if table:
+            return boris.adapt(request, table) or kinetics.adapt(request, table) or table
+    return elan_text.read(request, lines) or read_lines(path, lines, finder, remarks)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from actiontk import DataError, some
+from actiontk.utils import fold_name
 from actiontk_zoo.datasets.custom.columns import plain
 from actiontk_zoo.datasets.custom.formats.request import Request
 from actiontk_zoo.datasets.custom.table import Row, Table
@@ -64,7 +65,7 @@ def _paired(
     """Join each START to the next STOP of the same subject and behaviour."""
     begun: dict[tuple[str, ...], Row] = {}
     for place, row in rows:
-        event = tuple(row.get(header, "") for header in same_event)
+        event = tuple(fold_name(row.get(header, "")) for header in same_event)
         if row[status].upper() == "START" and event not in begun:
             begun[event] = place, row
         elif row[status].upper() == "STOP" and event in begun:

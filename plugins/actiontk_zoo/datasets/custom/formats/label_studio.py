@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from actiontk import VIDEO_SUFFIXES, DataError, some, suggest
+from actiontk.utils import fold_name
 from actiontk_zoo.datasets.custom.formats.request import Request
 from actiontk_zoo.datasets.custom.table import Row, Table
 
@@ -34,11 +35,15 @@ def is_export(tasks: Sequence[Task]) -> bool:
 def read(request: Request, tasks: Sequence[Task]) -> Table:
     """Return a row for each range."""
     ranges: dict[_Range, str] = {}  # Annotators who agree give one range.
+    spellings: dict[str, str] = {}
     for number, task in enumerate(tasks, 1):
         place = f"{request.path}, task {task.get('id', number)}"
         try:
             for item in _ranges(request, task):
-                ranges.setdefault(item, f"{place}, frames {item.start + 1} to {item.stop}")
+                label = spellings.setdefault(fold_name(item.label), item.label)
+                ranges.setdefault(
+                    item._replace(label=label), f"{place}, frames {item.start + 1} to {item.stop}"
+                )
         except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
             raise DataError(f"{place} is not as Label Studio writes it: {error!r}.") from error
     controls = sorted({item.control for item in ranges})
