@@ -5,7 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from actiontk import LAYOUTS, READERS, DataError, Detections, PoseFile, Reader, ReadOptions, open_path
+from actiontk import (
+    LAYOUTS,
+    READERS,
+    DataError,
+    Detections,
+    PoseFile,
+    Reader,
+    ReadOptions,
+    clip_name,
+    open_path,
+)
 from actiontk.inference.inputs import Finder
 from tests.support.pose import figure, save, touch
 
@@ -71,6 +81,11 @@ def test_images_are_frames_unless_clips_or_folders_are_beside_them(tmp_path):
     )
     found = {name: [clip.kind for clip in open_path(tmp_path / name)] for name in ("frames", "class", "top")}
     assert found == {"frames": ["video"], "class": [], "top": []}
+
+
+@pytest.mark.parametrize("stem", ["results_m1", "m1_RGB", "m1DLC_resnet50_reachJan30shuffle1_1000"])
+def test_a_recordings_files_share_a_name(stem):
+    assert clip_name(stem) == "m1"
 
 
 def test_options_survive_as_plain_values():

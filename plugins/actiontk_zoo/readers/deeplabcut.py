@@ -10,6 +10,7 @@ from actiontk import Detections, PoseFile, Reader
 from actiontk_zoo.readers.pose_table import (
     AXES,
     cell_numbers,
+    check_widths,
     first_rows,
     group_columns,
     joint_columns,
@@ -40,6 +41,7 @@ class DeepLabCutFile(PoseFile):
         in_order = {f"{at} {name}": animal[name] for at, animal in enumerate(animals) for name in names}
         columns, coordinates = joint_columns(in_order)
         frames = [row for row in rows if any(row[1])]
+        check_widths(frames, header["coords"])
         values = np.array([cell_numbers(row, columns) for row in frames], np.float32)
         values = values.reshape(len(frames), len(animals), len(names), len(columns) // len(in_order))
         order = _frame_order([row[1][0] for row in frames])
@@ -54,7 +56,7 @@ class DeepLabCutReader(Reader):
     def open(self, path: Path) -> DeepLabCutFile | None:
         """Go by the names of the header's rows."""
         titles = {_title(cells) for cells in first_rows(path)}
-        return DeepLabCutFile(path) if {"bodyparts", "coords"} <= titles else None
+        return DeepLabCutFile(path) if {"scorer", "bodyparts"} & titles and "coords" in titles else None
 
 
 def _title(cells: Sequence[str]) -> str:

@@ -72,11 +72,12 @@ def scored_detections(
 
 def by_frame_number(frames: Sequence[Any], key: str, first: int) -> dict[int, Any]:
     """Key frames by their numbers, from 0. ``first`` is the number that the format gives a first frame."""
-    found = [frame.get(key) if isinstance(frame, dict) else None for frame in frames]
-    if not all(type(number) is int and number >= 0 for number in found) or len(set(found)) < len(found):
-        raise ValueError(f"each frame needs a {key} of its own")
-    first = min([first, *(frame[key] for frame in frames)])
-    return {frame[key] - first: frame for frame in frames}
+    written = [str(frame.get(key)) if isinstance(frame, dict) else "" for frame in frames]
+    found = [int(text.removesuffix(".0")) for text in written if text.removesuffix(".0").isdecimal()]
+    if len(set(found)) < len(frames):
+        raise ValueError(f"each frame needs a {key} of its own, which is a whole number")
+    first = min([first, *found])
+    return {number - first: frame for number, frame in zip(found, frames, strict=True)}
 
 
 def image_numbers(names: Sequence[Any]) -> list[int]:

@@ -1,5 +1,6 @@
 """Keypoints in a CSV file, as people save MediaPipe's: a row for each frame, or for each joint of a frame."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from actiontk_zoo.readers.keypoint_header import body_columns, choose_joints, la
 from actiontk_zoo.readers.pose_table import (
     Row,
     cell_numbers,
+    check_widths,
     first_rows,
     group_columns,
     joint_columns,
@@ -23,6 +25,7 @@ from actiontk_zoo.readers.pose_table import (
 
 Poses = list[tuple[Row, NDArray[np.float64]]]  # A row that gives the frame and the person, with their pose.
 
+_NUMBER = re.compile(r"[-+\d.e]*|nan", re.IGNORECASE)
 _FEWEST_JOINTS = 5  # Fewer pairs of x and y are probably a box.
 
 
@@ -38,13 +41,9 @@ class KeypointCsv(PoseFile):
             raise ValueError("it has no header that names the x and y of joints")
         role = roles(header)
         body = [row for row in rows if row[1] != header and (any(row[1]) or "frame" not in role)]
+        check_widths(body, header)
         if "label" in role:
-            labels = list(dict.fromkeys(filter(None, (_cell(row, role["label"]) for row in body))))
-            if len(labels) > 1:
-                raise ValueError(
-                    f"its column {header[role['label']]} changes ({some(labels)}), and a file is one clip."
-                    " Give each clip a file, or remove that column"
-                )
+            _check_one_label(body, role["label"], header[role["label"]])
         read = _joint_rows if _has_joint_rows(header) else _pose_rows
         poses, coordinates, names = read(header, body)
         numbers = _frame_numbers(poses, role)
@@ -65,6 +64,7 @@ class BareKeypointCsv(PoseFile):
         rows = list(read_rows(self.path))
         if not rows:
             raise ValueError("it has no rows")
+        check_widths(rows, rows[0][1])
         columns = range(len(rows[0][1]))
         return mediapipe.flat_detections(np.array([cell_numbers(row, columns) for row in rows], np.float32))
 
@@ -79,7 +79,7 @@ class KeypointCsvReader(Reader):
         rows = first_rows(path)
         if any(map(_is_header, rows)):
             return KeypointCsv(path)
-        is_bare = rows and len(rows[0]) in mediapipe.ROWS and not any(map(str.isalpha, rows[0][0]))
+        is_bare = rows and len(rows[0]) in mediapipe.ROWS and _NUMBER.fullmatch(rows[0][0])
         return BareKeypointCsv(path) if is_bare else None
 
 
@@ -91,6 +91,15 @@ def _is_header(cells: Sequence[str]) -> bool:
 def _has_joint_rows(header: Sequence[str]) -> bool:
     axes = {axis for _, joint, axis in labelled_columns(header) if not joint}
     return {"x", "y"} <= axes and {"frame", "joint"} <= roles(header).keys()
+
+
+def _check_one_label(rows: Sequence[Row], column: int, name: str) -> None:
+    labels = list(dict.fromkeys(filter(None, (_cell(row, column) for row in rows))))
+    if len(labels) > 1:
+        raise ValueError(
+            f"its column {name} changes ({some(labels)}), and a file is one clip."
+            " Give each clip a file, or remove that column"
+        )
 
 
 def _pose_rows(header: Sequence[str], rows: Sequence[Row]) -> tuple[Poses, int, list[str]]:
@@ -151,4 +160,4 @@ def _times(poses: Poses, numbers: Sequence[int], role: Mapping[str, int]) -> Tim
     column, scale = units[0]
     times = np.zeros(max(numbers) + 1)
     times[numbers] = [cell_numbers(row, [column])[0] / scale for row, _ in poses]
-    return times - times[0]
+    return times - float(times[0])

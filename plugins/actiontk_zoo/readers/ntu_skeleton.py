@@ -57,8 +57,9 @@ class NTUSkeletonFile(PoseFile):
         if not has_body(self.path):
             return np.zeros((0, 2))
         chosen = [track.id for track in self.ranked(self.people(found))[: self.options.people]]
+        is_chosen = [person in chosen for person in found.ids]
         with self.reading():
-            points = _parse(self.path, _PICTURE_COLUMNS).values[np.isin(found.ids, chosen)].reshape(-1, 2)
+            points = _parse(self.path, _PICTURE_COLUMNS).values[is_chosen].reshape(-1, 2)
         return np.asarray(points[np.isfinite(points).all(1) & points.any(1)] / _PICTURE_SIZE).clip(0, 1)
 
 

@@ -25,10 +25,8 @@ class PickledClip(PoseFile):
     def content(self) -> Mapping[str, Any]:
         """Return the annotation."""
         match load_plain(self.path):
-            case {"keypoint": _} as annotation:
-                return annotation
-            case [{"keypoint": _} as annotation]:
-                return annotation
+            case ({"keypoint": _} as annotation) | [{"keypoint": _} as annotation]:
+                return dict(annotation)
         raise ValueError("it is not one clip's annotation, a dict with the key 'keypoint'")
 
     def parse(self) -> Detections:

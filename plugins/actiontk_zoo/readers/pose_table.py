@@ -19,6 +19,7 @@ AXES = {"x": "x", "y": "y", "z": "z"} | dict.fromkeys(
     ["v", "vis", "visibility", "visible", "c", "conf", "confidence", "s", "score", "likelihood"], "score"
 )
 _HEADER_ROWS = 12  # Titles and the header are within this many rows.
+_FEWEST_COLUMNS = 4
 _DELIMITERS = "\t;|,"  # The comma is last, since it can be a decimal sign.
 _MISSING = ("", "-", "na", "n/a", "#n/a", "none", "null")
 
@@ -50,6 +51,13 @@ def cell_numbers(row: Row, columns: Sequence[int]) -> NDArray[np.float64]:
         return np.array([_number(text, line) for text in texts])
 
 
+def check_widths(rows: Iterable[Row], header: Sequence[str]) -> None:
+    """Refuse a row with more cells than the header, since its numbers would go to the wrong joints."""
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise ValueError(f"line {line} has {len(cells)} cells, but there are {len(header)} columns")
+
+
 def joint_columns(columns: Columns) -> tuple[list[int], int]:
     """Return the columns of each joint's position and score in turn, and the number of coordinates."""
     axes = [axis for axis in ("x", "y", "z", "score") if any(axis in own for own in columns.values())]
@@ -75,11 +83,12 @@ def _rows(data: bytes) -> Iterator[Row]:
     start = [line for _, line in zip(range(_HEADER_ROWS), lines, strict=False)]
     lines.seek(0)
     widest = max(start, key=len, default="")
-    delimiter = next((each for each in _DELIMITERS if widest.count(each) >= 3), ",")
+    delimiter = next((each for each in _DELIMITERS if widest.count(each) + 1 >= _FEWEST_COLUMNS), ",")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            if len(cells) > 1 and not cells[0].startswith("#"):
+            is_remark = len(cells) < 2 or (cells[0].startswith("#") and len(cells) < _FEWEST_COLUMNS)
+            if not is_remark:
                 tidy = [cell.strip() for cell in cells]
                 yield reader.line_num, tidy if delimiter == "," else [_with_point(cell) for cell in tidy]
     except csv.Error as error:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from actiontk import LAYOUTS, DataError, PoseSegment, ReadOptions, settle_options
-from tests.support.pose import dump, figure, mmpose, open_clip, openpose, save
+from actiontk import LAYOUTS, DataError, PoseSegment, ReadOptions, VideoSegment, settle_options
+from tests.support.pose import counting_video, dump, figure, frame_numbers, mmpose, open_clip, openpose, save
+from tests.support.video import ffmpeg, needs_ffmpeg
 
 # Somebody standing, in metres, with z up.
 H36M = [
@@ -142,3 +143,16 @@ def test_a_segment_has_its_times_and_ends_with_the_recording(tmp_path):
     for late in (PoseSegment(file, 1, 25, 10), PoseSegment(file, 1, 60, "frames")):
         with pytest.raises(DataError, match=r"the recording (ends at 5 s|has 50 frames)"):
             late.read()
+
+
+@needs_ffmpeg
+def test_a_skeleton_is_cut_like_its_video_whose_picture_starts_late(tmp_path):
+    video, poses = tmp_path / "late.mkv", figure(25)
+    sound = ["-f", "lavfi", "-i", "sine=duration=1.5", "-itsoffset", 0.5]
+    ffmpeg(
+        *sound, "-i", counting_video(tmp_path / "picture.mp4", 25), "-c:v", "copy", "-c:a", "pcm_s16le", video
+    )
+    frames = frame_numbers(VideoSegment(video, 0.7, 1.1).read())
+    assert frames == list(range(5, 15))
+    clip = PoseSegment(source(tmp_path, poses), 0.7, 1.1, video).read()
+    np.testing.assert_array_equal(clip.joints[:, 0], poses[frames])

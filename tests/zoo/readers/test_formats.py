@@ -279,6 +279,18 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
     np.testing.assert_allclose(open_clip(tmp_path / "b.CSV")[1].read().joints[:, 0], poses, rtol=1e-6)
 
 
+def test_tables_from_numpy_are_read_and_a_row_with_a_spare_cell_is_refused(tmp_path):
+    poses = poses_of("mediapipe33")
+    header = ",".join(f"{axis}{joint}" for joint in range(33) for axis in "xyzv")
+    for name, text in [("bare.csv", ""), ("named.csv", header)]:
+        np.savetxt(tmp_path / name, [flat(pose) for pose in poses], delimiter=",", header=text)
+        np.testing.assert_array_equal(open_clip(tmp_path / name)[1].read().joints[:, 0], poses)
+        with (tmp_path / name).open("a") as file:
+            file.write("0," * 132 + "1\n")
+        with pytest.raises(DataError, match="has 133 cells"):
+            open_clip(tmp_path / name)[1].read()
+
+
 def test_a_table_gives_times_people_and_lost_frames(tmp_path):
     a, b = figure(2), figure(2, x=900, wave=0)
     header = ["frame", "time_ms", "track_id", *(f"{axis}{joint}" for joint in range(17) for axis in "xy")]

@@ -18,7 +18,9 @@ from actiontk.files import is_visible
 from actiontk.plugins.discovery import OWN_DISTRIBUTION, Catalogue, discover
 from actiontk.plugins.registries import READERS
 
-_DECORATED = re.compile(r"(?:results_)?(.+?)(?:_(?:colou?r|depth|keypoints|rgb|skeleton))?", re.I | re.S)
+# What data sets and estimators add to a recording's name.
+_ENDINGS = r"_(?:colou?r|depth|keypoints|rgb|skeleton|alphapose_tracked_person)|DLC_.*shuffle\d.*"
+_DECORATED = re.compile(rf"(?:results_)?(.+?)(?:{_ENDINGS})?", re.IGNORECASE | re.DOTALL)
 _built = SimpleNamespace(catalogue=None, registered={}, readers=[])
 
 

@@ -13,6 +13,7 @@ from actiontk.data.read_options import ReadOptions
 
 _FEW_PEOPLE = 4
 _CLEARLY = 2  # Poses change this many times less from frame to frame than from person to person.
+_CROWD = 3  # People for each frame of a clip. More are in doubt, unless their movement settles it.
 _COMPARED = 64  # Along each axis.
 
 
@@ -62,7 +63,8 @@ def _has_people_first(values: NDArray[Any]) -> bool:
         along_first = _typical(np.diff(poses, axis=2))
     if along_first > _CLEARLY * along_second:
         return True
-    if along_second > _CLEARLY * along_first or np.isnan(along_second):
+    could_be_a_crowd = values.shape[1] < _CROWD * len(values)
+    if along_second > _CLEARLY * along_first or np.isnan(along_second) or could_be_a_crowd:
         return False
     raise ValueError(
         f"its shape is {values.shape}, which may put people before frames. Save it as frames x people x"

@@ -142,7 +142,7 @@ class PoseFile(FileSource):
 
     def _everyone(self, found: Detections, layout: Layout) -> Track:
         """Return all the poses as one track, with NaN for lost joints."""
-        coordinates = count_coordinates(found, self.options)
+        coordinates = count_coordinates(found, layout, self.options)
         values = np.array(found.values, np.float32)[:, joint_order(found.joint_names, layout)]
         values[np.abs(values) > _LARGEST_NUMBER] = np.nan
         poses = values[..., :coordinates]

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from actiontk.data.layouts import Layout
 from actiontk.data.pose.detections import Detections
-from actiontk.data.pose.known_layouts import LAYOUTS, PICTURE_LAYOUTS
+from actiontk.data.pose.known_layouts import PICTURE_LAYOUTS
 from actiontk.data.read_options import ReadOptions
 
 _HIGHEST_SCORE = 1.5  # The peak of a heat map can be over 1.
@@ -14,21 +15,20 @@ _STRAYS_WITH_PIXELS, _STRAYS_WITHOUT = 0.25, 0.01
 _FAINT = 0.15  # A top-down estimator scores about 0.05 on an empty picture.
 
 
-def count_coordinates(found: Detections, options: ReadOptions) -> int:
+def count_coordinates(found: Detections, layout: Layout, options: ReadOptions) -> int:
     """Return how many of a joint's numbers are its position. Any other is its score."""
     numbers = found.values.shape[-1]
     if found.coordinates:
         return found.coordinates
     if options.coordinates is None:
-        return 2 if numbers == 3 and _ends_in_score(found, options) else min(numbers, 3)
-    contradicts = numbers == 3 and options.inferred and _contradicts(found, options.coordinates)
-    if contradicts or numbers - options.coordinates not in (0, 1):
-        has = {2: "a depth", 3: "a score"}[options.coordinates] + " as its third number"
-        needed = "the training clips have" if options.inferred else "dataset.coordinates asks for"
-        raise ValueError(
-            f"a joint has {has if contradicts else f'{numbers} numbers'},"
-            f" but {needed} {options.coordinates} coordinates"
-        )
+        return 2 if numbers == 3 and _ends_in_score(found, layout, options) else min(numbers, 3)
+    needed = "the training clips have" if options.inferred else "dataset.coordinates asks for"
+    needed += f" {options.coordinates} coordinates"
+    if numbers - options.coordinates not in (0, 1):
+        raise ValueError(f"a joint has {numbers} numbers, but {needed}")
+    if numbers == 3 and options.inferred and _contradicts(found, options.coordinates):
+        third = "a depth" if options.coordinates == 2 else "a score"
+        raise ValueError(f"a joint has {third} as its third number, but {needed}")
     return options.coordinates
 
 
@@ -38,7 +38,7 @@ def is_faint(scores: NDArray[np.float32]) -> NDArray[np.bool_]:
     return np.asarray(np.where(scored, scores, 0).sum(1) < _FAINT * scored.sum(1))
 
 
-def _ends_in_score(found: Detections, options: ReadOptions) -> bool:
+def _ends_in_score(found: Detections, layout: Layout, options: ReadOptions) -> bool:
     """Tell a score from a depth: it is from 0 to about 1, and belongs to positions in a picture."""
     third, in_pixels = _third_numbers(found)
     if not (third > 0).any():  # A depth of zero was added to make them 3D.
@@ -46,10 +46,6 @@ def _ends_in_score(found: Detections, options: ReadOptions) -> bool:
     allowed = _STRAYS_WITH_PIXELS if in_pixels else _STRAYS_WITHOUT
     if np.mean((third < 0) | (third > _HIGHEST_SCORE)) > (allowed if options.version > 1 else 0):
         return False
-    joints, layout = found.values.shape[1], options.layout or found.layout
-    if layout is None:
-        same_size = [known for known in LAYOUTS.values() if len(known) == joints and known.name != "h36m17"]
-        return in_pixels or (len(same_size) == 1 and same_size[0] in PICTURE_LAYOUTS)
     return in_pixels or layout in PICTURE_LAYOUTS
 
 

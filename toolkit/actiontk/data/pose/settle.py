@@ -69,5 +69,5 @@ def _vote(source: Source, votes: list[tuple[Layout, int]], refusals: list[DataEr
     if found.joint_names and not found.layout and has_numbered_joints(layout):
         layout = Layout.from_bones(layout.bones, layout.name, found.joint_names, layout.centre, layout.pairs)
     with source.reading():
-        votes.append((layout, count_coordinates(found, source.options)))
+        votes.append((layout, count_coordinates(found, layout, source.options)))
     return found.length

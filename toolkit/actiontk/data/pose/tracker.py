@@ -23,7 +23,7 @@ class _Person:
 
     def move(self, frame: int, pose: NDArray[np.float32]) -> None:
         step = _mean(pose - self.pose, axis=0) / np.float32(frame - self.frame)
-        self.velocity = (self.velocity + step) / np.float32(2)
+        self.velocity = np.mean([self.velocity, step], axis=0)
         self.frame, self.pose = frame, pose
 
 

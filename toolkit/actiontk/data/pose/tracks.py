@@ -89,7 +89,7 @@ def group_by_person(everyone: Track, found: Detections) -> list[Track]:
         people = np.asarray(found.ids)[rows]
         ids = people.tolist()
     else:
-        ids = [found.ids[row] for row in rows]
+        ids = [found.ids[row] for row in rows.tolist()]
         named = [(frame, name) for frame, name in zip(everyone.frames, ids, strict=True) if name is not None]
         if len(set(named)) < len(named):  # With tracking off, some estimators give everybody the same id.
             ids = [None] * len(ids)
