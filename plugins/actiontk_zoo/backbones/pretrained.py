@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from actiontk import Backbone, Clip, Video
-from actiontk_zoo.layers.hub_architecture import read_architecture
+from actiontk_zoo.layers.hub_architecture import model_files, read_architecture
 from actiontk_zoo.layers.hub_transformer import HubTransformer
 
 _DEFAULT = "facebook/dinov2-small"
@@ -48,6 +48,10 @@ class PretrainedTransformer(Backbone):
         return {
             "architecture": _architecture(options.get("pretrained", _DEFAULT), options.get("architecture"))
         }
+
+    def fetch_pretrained(self) -> None:
+        """Find or download the model's files."""
+        model_files(self.architecture["name"])
 
     def load_pretrained(self) -> None:
         """Load the model's weights."""

@@ -12,6 +12,7 @@ from actiontk.utils import at_least
 from actiontk_zoo.fusions.rules import log_probabilities
 
 _MAX_WEIGHT = 20.0
+_RARE = 2  # A class is rare if the largest has at least this many times its clips.
 
 
 class FittedSum(Fusion):
@@ -65,6 +66,8 @@ class FittedProduct(Fusion):
 
     The weights make the held-out labels most likely, with every class counting alike. A stream that is no
     better than a guess gets about 0, and one that gives equal probabilities for a clip has no say on it.
+    Models overlook a class of few clips even when training is balanced, so where there is such a class, one
+    more weight is fitted, on each class's rarity.
 
     Args:
         folds: Without a validation split, each stream is trained this many more times, to predict the
@@ -84,36 +87,53 @@ class FittedProduct(Fusion):
         """Start from equal weights."""
         self.names = names
         self.weights = np.full(len(names), 1 / len(names))
+        self.offsets = np.zeros(1)  # Added to each class's logit.
 
     def fit(self, probabilities: Probabilities, labels: NDArray[np.int64]) -> dict[str, Any]:
         """Minimise the negative log-likelihood. If no stream beats a guess, the weights stay equal."""
         logs = log_probabilities(probabilities)
-        truth = np.eye(logs.shape[-1])[labels]
-        counts = np.bincount(labels)
-        importance = len(labels) / np.count_nonzero(counts) / counts[labels]
-        speaks = np.ptp(logs, axis=-1).any(axis=1)
-        start = speaks / max(speaks.sum(), 1)
-
-        def cost(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            fused = special.log_softmax(np.tensordot(weights, logs, axes=1), axis=-1)
-            loss = self.prior * ((weights - start) ** 2).sum() / 2 - importance @ (fused * truth).sum(1)
-            errors = (np.exp(fused) - truth) * importance[:, None]
-            return float(loss), self.prior * (weights - start) + np.tensordot(logs, errors, axes=2)
-
-        bounds = [(0, _MAX_WEIGHT if each else 0) for each in speaks]
-        best = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds)
-        if best.x.any():
-            self.weights = best.x
-        return {"weights": dict(zip(self.names, self.weights.tolist(), strict=True))}
+        speaks = np.ptp(logs, axis=-1) > 0  # streams x clips
+        judged, useful = speaks.any(axis=0), speaks.any(axis=1)
+        counts = np.maximum(np.bincount(labels, minlength=logs.shape[-1]), 1)
+        rarity = np.log(counts.max() / counts)
+        if judged.any():
+            terms = np.concatenate([logs, np.broadcast_to(rarity, logs[:1].shape)])[:, judged]
+            start = np.append(useful / useful.sum(), 0)
+            free = np.append(useful, counts.max() >= _RARE * counts.min())
+            best = self._best_weights(terms, labels[judged], start, free)
+            if best[:-1].any():
+                self.weights, self.offsets = best[:-1], best[-1] * rarity
+        fitted: dict[str, Any] = {"weights": dict(zip(self.names, self.weights.tolist(), strict=True))}
+        if self.offsets.any():
+            fitted["offsets"] = self.offsets.tolist()
+        return fitted
 
     def restore(self, fitted: Mapping[str, Any]) -> None:
-        """Take up the weights."""
+        """Take up the weights, and the classes' offsets if there are any."""
         self.weights = np.array([fitted["weights"][name] for name in self.names], float)
+        self.offsets = np.array(fitted.get("offsets", [0]), float)
 
     def __call__(self, probabilities: Probabilities) -> Probabilities:
         """Multiply the weighted streams."""
-        logits = np.tensordot(self.weights, log_probabilities(probabilities), axes=1)
+        logits = np.tensordot(self.weights, log_probabilities(probabilities), axes=1) + self.offsets
         return np.asarray(special.softmax(logits, axis=-1))
+
+    def _best_weights(
+        self, terms: NDArray[np.float64], labels: NDArray[np.int64], start: NDArray[Any], free: NDArray[Any]
+    ) -> NDArray[np.float64]:
+        """Weight terms x clips x classes into logits. A weight that is not ``free`` stays 0."""
+        truth = np.eye(terms.shape[-1])[labels]
+        counts = np.bincount(labels)
+        importance = (len(labels) / np.count_nonzero(counts) / counts[labels])[:, None]
+
+        def cost(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            fused = special.log_softmax(np.tensordot(weights, terms, axes=1), axis=-1)
+            loss = self.prior * ((weights - start) ** 2).sum() / 2 - (importance * fused * truth).sum()
+            errors = importance * (np.exp(fused) - truth)
+            return float(loss), self.prior * (weights - start) + np.tensordot(terms, errors, axes=2)
+
+        bounds = [(0, _MAX_WEIGHT if each else 0) for each in free]
+        return np.asarray(optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
 
 
 def _weighted_logs(logs: Probabilities, parameters: NDArray[np.float64]) -> Probabilities:

@@ -39,8 +39,23 @@ def test_the_weights_undo_overconfidence_and_silence_a_guess():
 def test_a_rare_class_counts_as_much_as_a_common_one():
     labels = np.array([0] * 100 + [1] * 5)
     majority = np.tile([0.95, 0.05], (105, 1))
-    _, weights = fitted({"majority": majority, "fair": np.eye(2)[labels] * 0.2 + 0.4}, labels)
-    assert weights["majority"] < 0.05 < 1 < weights["fair"]
+    streams = {"majority": majority, "fair": np.eye(2)[labels] * 0.2 + 0.4}
+    fusion, _ = fitted(streams, labels)
+    assert fusion(np.stack(list(streams.values()))).argmax(1).tolist() == labels.tolist()
+
+
+def test_a_rare_class_that_the_streams_overlook_is_lifted():
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(4), [1000, 1000, 1000, 50])
+    biased = softmax(np.log(stream(labels, 2, rng)) + np.log([20, 20, 20, 1]), axis=1)
+    fusion, restored = FittedProduct(), FittedProduct()
+    for each in (fusion, restored):
+        each.set_streams(["a"])
+    values = fusion.fit(biased[None], labels)
+    assert values["offsets"] == pytest.approx(np.log([1, 1, 1, 20]), abs=0.5)
+    restored.restore(values)
+    recall = [(rows[-50:].argmax(1) == 3).mean() for rows in (biased, restored(biased[None]))]
+    assert recall[0] < 0.6 < 0.7 < recall[1]
 
 
 @pytest.mark.parametrize("rows", [[[0.5, 0.5], [0.5, 0.5]], [[0.01, 0.99], [0.99, 0.01]]])
