@@ -11,7 +11,7 @@ from actiontk_zoo.datasets.custom.base import OwnDataset
 from actiontk_zoo.datasets.custom.columns import ROLES, role_of
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks
 from actiontk_zoo.datasets.custom.finder import Finder
-from actiontk_zoo.datasets.custom.formats import LIST_SUFFIXES, annotation_files, read_list
+from actiontk_zoo.datasets.custom.formats import annotation_files, is_list, read_list
 from actiontk_zoo.datasets.custom.formats.request import Request
 from actiontk_zoo.datasets.custom.rows import RowReader
 
@@ -64,9 +64,8 @@ class ClipList(OwnDataset):
 
     @classmethod
     def options_for(cls, path: Path) -> dict[str, Any] | None:
-        """Claim lists by their suffixes, and folders with an annotation tool's files."""
-        is_list = path.is_file() and path.suffix.lower() in LIST_SUFFIXES
-        return {"root": str(path)} if is_list or (path.is_dir() and annotation_files(path)) else None
+        """Claim lists, and folders with an annotation tool's files."""
+        return {"root": str(path)} if is_list(path) or (path.is_dir() and annotation_files(path)) else None
 
     def entries(self, remarks: Remarks) -> Iterator[Entry]:
         """Yield the rows that are sound, and remark on all that is wrong with the others."""

@@ -8,12 +8,14 @@ from actiontk_zoo.datasets.custom.name_fields import Field, name_fields
 from actiontk_zoo.datasets.custom.words import COUNTER_WORDS, PERSON_LETTERS, PERSON_WORDS
 
 Column = tuple[str | None, int]  # A field's tag and position.
+Spread = Counter[tuple[str | None, str]]  # In how many classes each tag and value occurs.
 _TITLE: Column = ("title of", 0)
 _TITLE_LENGTHS = (
     4  # Names with this many different numbers of words are titles, and have no columns of words.
 )
 _CERTAIN = 1e6
 _BARE_NUMBER = 0.1
+_WITHIN_CLASS = 0.01  # People do several things, so a field that stays in one class is likelier a kind of it.
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,22 @@ def find_groups(names: Sequence[str], labels: Sequence[str]) -> Groups:
         names: Each clip's folders and name, without a suffix. Segments of one file have the same name.
         labels: Each clip's class.
     """
-    fields = dict(zip(names, name_fields(names, labels), strict=True))
-    columns = dict(zip(fields, _columns(list(fields.values())), strict=True))
-    scores = _scores(list(columns.values()))
+    all_fields = name_fields(names, labels)
+    in_classes = {
+        (field.tag, field.value, label)
+        for own, label in zip(all_fields, labels, strict=True)
+        for field in own
+    }
+    spread = Counter((tag, value) for tag, value, _ in in_classes)
+    fields = dict(zip(names, all_fields, strict=True))
+    columns = dict(zip(fields, _columns(list(fields.values()), spread), strict=True))
+    scores = _scores(list(columns.values()), spread)
     chosen: dict[str, tuple[Column, str]] = {}
     for name, own in columns.items():
         if candidates := [column for column in own if scores[column] > 0]:
             best = max(candidates, key=scores.__getitem__)
             chosen[name] = best, own[best].value
-    people = {name for name, (column, _) in chosen.items() if _is_person(column)}
+    people = {name for name, ((tag, _), _) in chosen.items() if _is_person(tag)}
     sizes = Counter(chosen.values())
     groups = {
         name: _group_name(*group) for name, group in chosen.items() if name in people or sizes[group] > 1
@@ -47,22 +56,24 @@ def find_groups(names: Sequence[str], labels: Sequence[str]) -> Groups:
     return Groups([groups.get(name) for name in names], are_people=len(people) > len(fields) / 2)
 
 
-def _columns(names: Sequence[Sequence[Field]]) -> list[dict[Column, Field]]:
+def _columns(names: Sequence[Sequence[Field]], spread: Spread) -> list[dict[Column, Field]]:
     """Key each name's fields so that those of different names line up. Counters are left out."""
-    lengths = [sum(field.tag is None for field in fields) for fields in names]
-    counts = Counter(lengths)
-    titled = len(counts) >= _TITLE_LENGTHS and max(counts.values()) < 0.8 * len(names)
+    lengths = Counter(sum(field.tag is None for field in fields) for fields in names)
+    usual = {length for length, count in lengths.items() if count >= 0.8 * len(names)}
+    titled = len(lengths) >= _TITLE_LENGTHS and not usual
     lined_up = []
-    for fields, length in zip(names, lengths, strict=True):
-        words = length if counts[length] >= 0.8 * len(names) else 1
-        own = {
-            (field.tag, field.position): field
-            for field in fields
-            if field.tag not in COUNTER_WORDS and (field.tag is not None or field.position < words)
-        }
-        if titled and fields:
-            numbered = {column: field for column, field in own.items() if field.tag and _is_person(column)}
-            own = numbered if fields[0] in numbered.values() else {_TITLE: _title(fields)} | numbered
+    for fields in names:
+        kept = [field for field in fields if field.tag not in COUNTER_WORDS]
+        words = [field for field in fields if field.tag is None]
+        if titled:
+            kept = [field for field in kept if field.tag and _is_person(field.tag)]
+        elif words and len(words) not in usual:  # Its words do not line up, so one stands for them all.
+            best = max(words, key=lambda word: spread[None, word.value])
+            kept = [field for field in kept if field.tag is not None or field is best]
+            kept[kept.index(best)] = best._replace(position=0)
+        own = {(field.tag, field.position): field for field in kept}
+        if titled and fields and fields[0] not in kept:
+            own = {_TITLE: _title(fields)} | own
         lined_up.append(own)
     return lined_up
 
@@ -78,19 +89,24 @@ def _title(fields: Sequence[Field]) -> Field:
     return first._replace(value=" ".join(words))
 
 
-def _scores(names: Sequence[dict[Column, Field]]) -> dict[Column, float]:
+def _scores(names: Sequence[dict[Column, Field]], spread: Spread) -> dict[Column, float]:
     """Rate each column. People tend to have many values, to be in most names, and to be written first."""
     cells: dict[Column, list[tuple[Field, Field]]] = defaultdict(list)
     for own in names:
         for column, field in own.items():
             cells[column].append((field, next(iter(own.values()))))
-    scores = {column: _score(column, pairs) * len(pairs) / len(names) for column, pairs in cells.items()}
+    scores = {}
+    for column, pairs in cells.items():
+        tag, _ = column
+        scores[column] = _score(tag, pairs) * len(pairs) / len(names)
+        in_one_class = sum(spread[tag, field.value] == 1 for field, _ in pairs)
+        if tag not in PERSON_LETTERS and in_one_class > 0.8 * len(pairs):
+            scores[column] *= _WITHIN_CLASS
     return scores | {_TITLE: 1.0}
 
 
-def _score(column: Column, pairs: Sequence[tuple[Field, Field]]) -> float:
+def _score(tag: str | None, pairs: Sequence[tuple[Field, Field]]) -> float:
     """Rate a column from its fields, each paired with the first field of the same name."""
-    tag, _ = column
     values = Counter(field.value for field, _ in pairs)
     if tag in PERSON_WORDS:
         return _CERTAIN * len(values)
@@ -103,7 +119,7 @@ def _score(column: Column, pairs: Sequence[tuple[Field, Field]]) -> float:
     # If each value goes with one first field, grouping by the first keeps it on one side as well.
     within_first = len({(field.value, first.value) for field, first in pairs}) == len(values)
     first_repeats = len({first.value for _, first in pairs}) < len(pairs)
-    if repeated < len(pairs) / 2 or not _is_person(column) or (within_first and first_repeats):
+    if repeated < len(pairs) / 2 or not _is_person(tag) or (within_first and first_repeats):
         return 0
     return _weight(tag) * len(values)
 
@@ -112,8 +128,7 @@ def _weight(tag: str | None) -> float:
     return _BARE_NUMBER if tag == "" else PERSON_LETTERS.get(tag or "", 1.0)
 
 
-def _is_person(column: Column) -> bool:
-    tag, _ = column
+def _is_person(tag: str | None) -> bool:
     return tag is None or tag in PERSON_WORDS or tag in PERSON_LETTERS
 
 

@@ -135,6 +135,12 @@ def test_each_format_gives_the_labelled_frames(name):
     assert ClipList.options_for(Path(name)) == {"root": name}
 
 
+@pytest.mark.parametrize(("name", "text"), [("a.json", '{"annotations": []}'), ("a.xml", "<videos/>")])
+def test_other_json_and_xml_is_left_to_plugins(name, text):
+    Path(name).write_text(text)
+    assert ClipList.options_for(Path(name)) is None
+
+
 def test_one_tier_or_attribute_can_be_the_label():
     assert clips("a.eaf", eaf(), columns=dict(label="Hand")) == [("left", EXPECTED[0][1])]
     assert clips("a.csv", FILES["elan tiers.csv"], columns=dict(label="Legs")) == EXPECTED[1:]

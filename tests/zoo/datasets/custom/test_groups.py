@@ -38,6 +38,9 @@ SPELLINGS = [
     "{label}/{p:02}_{label}_{t}",
     "{label}/sujeto{p}_toma{t}",
     "{label}/{room}_u{p}_{t}",
+    "{label}/{kind}_{name}",
+    "{label}/{sometimes}{name}_{t}",
+    "{label}/a{c}{t}_s{p}",
     "{label}/IMG_204{p}_part{t}",
     "{label}/Иван{cyrillic}_{t}",
 ]
@@ -50,6 +53,8 @@ def clips(spelling):
             name=NAMES[p], Name=NAMES[p].title(), glued=glued, Glued=glued.title(), cyrillic="абвг"[p]
         )
         words |= dict(side=["left", "right"][t % 2], room=["lab", "hall"][t % 2], session=t % 2)
+        kind = "xyz"[c] + "abcdefg"[t]  # A kind of the class, such as a fall forwards.
+        words |= dict(kind=kind, sometimes=f"{kind}_" * (c > 0))
         yield spelling.format(label=CLASSES[c], c=c, p=p, t=t, unique=unique, **words), CLASSES[c], p
 
 

@@ -15,9 +15,9 @@ from actiontk_zoo.datasets.custom.list_text import read_lines, read_table
 from actiontk_zoo.datasets.custom.table import MAX_LINE, Table, check_rows, check_size, parse_json
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-LIST_SUFFIXES = (*_TEXT_SUFFIXES, ".eaf", ".json", ".xml")
-_CVAT_START = re.compile(rb"<annotations>\s*<version>")
+_CVAT_START = re.compile(rb"<annotations>\s*<(version|meta)>")
 _TOOL_TEXT = re.compile(rb"Observation id|#file:|Begin Time - |\t\d\d:\d\d:\d\d\.\d{3}\t")
+_JSON_START = re.compile(rb'(?is)[^\w\[]*\[\s*\{.*"(label|template|annotations|timelinelabels)"\s*:')
 _START_BYTES = 4096
 
 
@@ -38,6 +38,16 @@ def read_list(request: Request) -> Table:
         raise DataError(f"{path} cannot be read as a table: {error}. Is a quote left open?") from error
     check_rows(path, len(table.rows))
     return table
+
+
+def is_list(path: Path) -> bool:
+    """Tell a file of one of the formats. JSON and XML of other sorts are left to other data sets."""
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return bool(_JSON_START.match(_start(path)))
+    if suffix == ".xml":
+        return bool(_CVAT_START.search(_start(path)))
+    return suffix in (*_TEXT_SUFFIXES, ".eaf") and path.is_file()
 
 
 def annotation_files(folder: Path) -> list[Path]:
