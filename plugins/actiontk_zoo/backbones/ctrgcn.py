@@ -48,8 +48,8 @@ class RefinedGraphConv(nn.Module):
         """Map bodies x channels x time x joints to the same with other channels."""
         graphs = self._graphs(x)
         values = self.values(x).unflatten(1, (len(graphs), -1)).transpose(0, 1)
-        out: torch.Tensor = (values @ graphs).sum(0)
-        out = self.norm(out.contiguous(memory_format=torch.channels_last))
+        gathered = (values @ graphs).sum(0)
+        out: torch.Tensor = self.norm(gathered.contiguous(memory_format=torch.channels_last))
         return out
 
     def _graphs(self, x: torch.Tensor) -> torch.Tensor:

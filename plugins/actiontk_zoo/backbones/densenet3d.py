@@ -49,8 +49,8 @@ class DenseLayer(nn.Module):
 
     def _narrow_and_grow(self, *features: torch.Tensor) -> torch.Tensor:
         """Recompute a bottleneck apart, so that both convolutions' activations are never held together."""
-        out = self._recomputed(self._narrow, *features) if self.bottleneck else self._narrow(*features)
-        out = self.grow(out)
+        narrowed = self._recomputed(self._narrow, *features) if self.bottleneck else self._narrow(*features)
+        out: torch.Tensor = self.grow(narrowed)
         return out
 
     def _recomputed(self, function: Callable[..., torch.Tensor], *features: torch.Tensor) -> torch.Tensor:
@@ -94,9 +94,8 @@ class Transition(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Pool before the convolution: both are linear, so the result is the same for less work."""
-        out: torch.Tensor = self.relu(self.norm(x))
-        out = average_pool(out, self.pool)
-        out = self.conv(out)
+        pooled = average_pool(self.relu(self.norm(x)), self.pool)
+        out: torch.Tensor = self.conv(pooled)
         return out
 
 

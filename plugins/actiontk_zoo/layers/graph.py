@@ -50,7 +50,7 @@ class GraphConv(nn.Module):
         gathered = torch.bmm(gather.expand(poses.shape[0], -1, -1), poses)
         gathered = gathered.view(bodies, frames, joints, -1).permute(0, 3, 1, 2)
         bias = graph.sum(1).T @ self.bias  # joints x channels
-        out: torch.Tensor = self.mix(gathered)
-        out += bias.T[:, None]
-        out = self.norm(out)
+        mixed = self.mix(gathered)
+        mixed += bias.T[:, None]
+        out: torch.Tensor = self.norm(mixed)
         return out

@@ -14,8 +14,8 @@ def backbone_settings(config: Settings) -> Settings:
 
 def testing_steps(config: Settings) -> list[Settings]:
     """Return the steps of the test pipeline, or else of the first pipeline that the config has."""
-    data = option(config, "data", {})
-    stated = option(config, "test_pipeline", [])
+    data: Settings = option(config, "data", {})
+    stated: list[Any] = option(config, "test_pipeline", [])
     for place in (config.get("test_dataloader"), data.get("test"), stated, config):
         for value in _nested(place):
             if isinstance(value, list | tuple) and any(_type(step).startswith("Format") for step in value):

@@ -37,7 +37,8 @@ def skeleton_stream(
     for step in steps:
         if not str(step.get("type")).startswith(_KNOWN_STEPS + _IGNORED_STEPS):
             raise ValueError(f"its test pipeline has {step.get('type')}, for which there is no step here")
-    layout = _layout(option(backbone_settings(config), "graph_cfg", {}).get("layout"), graph)
+    graph_settings: Settings = option(backbone_settings(config), "graph_cfg", {})
+    layout = _layout(graph_settings.get("layout"), graph)
     preprocessing, coordinates = _preprocessing(steps, layout, in_channels)
     bodies = backbone.get("body_slots") or option(step_named(steps, "FormatGCNInput"), "num_person", 2)
     pipeline = [

@@ -88,7 +88,7 @@ def _views(run: NamedRun, count: int) -> list[View]:
     result = run.result
     entrants = [(FUSED, False, result.scores)] if result.fusion else []
     entrants += [(name, True, scores) for name, scores in result.streams.items()]
-    views = []
+    views: list[View] = []
     for name, is_stream, scores in entrants:
         metrics = evaluate(scores)
         if "runs" in result.metrics:  # Over several seeds these are means, which the first's scores lack.
