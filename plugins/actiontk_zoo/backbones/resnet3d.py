@@ -8,7 +8,7 @@ from typing_extensions import Self
 from actiontk import Backbone, Clip, Video
 from actiontk.utils import at_least
 from actiontk_zoo.backbones.slowfast import SLOW_SPANS
-from actiontk_zoo.layers.imagenet import load_imagenet
+from actiontk_zoo.layers.imagenet import find_imagenet, load_imagenet
 from actiontk_zoo.layers.resnet import ResNet
 
 
@@ -53,6 +53,11 @@ class ResNet3D(Backbone):
         self.frozen = self.steps_to_freeze
         for step in list(self.resnet)[: self.frozen]:
             step.requires_grad_(False).eval()
+
+    def fetch_pretrained(self) -> None:
+        """Find or download the ImageNet weights, if any are named."""
+        if self.pretrained:
+            find_imagenet(self.pretrained)
 
     def load_pretrained(self) -> None:
         """Load the ImageNet weights, if any are named."""

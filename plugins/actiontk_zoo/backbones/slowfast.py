@@ -8,7 +8,7 @@ from torch import nn
 from actiontk import Backbone, Clip, Video
 from actiontk.utils import at_least, fraction
 from actiontk_zoo.layers.dilated_sampling import DilatedSampling
-from actiontk_zoo.layers.imagenet import load_imagenet
+from actiontk_zoo.layers.imagenet import find_imagenet, load_imagenet
 from actiontk_zoo.layers.resnet import ResNet
 from actiontk_zoo.layers.video import VideoConv
 from actiontk_zoo.mmaction.slowfast import convert_slowfast
@@ -85,6 +85,11 @@ class SlowFast(Backbone):
                 VideoConv(channels // 2, channels, (lateral_span, 1, 1), stride=(alpha, 1, 1))
                 for channels in lateral
             )
+
+    def fetch_pretrained(self) -> None:
+        """Find or download the ImageNet weights, if any are named."""
+        if self.pretrained:
+            find_imagenet(self.pretrained)
 
     def load_pretrained(self) -> None:
         """Load the slow pathway's ImageNet weights, if any are named."""

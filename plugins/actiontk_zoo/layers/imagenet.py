@@ -18,7 +18,7 @@ def load_imagenet(resnet: ResNet, source: str) -> None:
 
     A kernel goes into the middle frame of its span. Other frames, and lateral channels, start at zero.
     """
-    stored = _read(_find(source))
+    stored = _read(find_imagenet(source))
     for name, own in resnet.state_dict().items():
         module, _, field = name.rpartition(".")
         if field == "num_batches_tracked":
@@ -54,7 +54,8 @@ def _image_name(module: str) -> str:
     return f"{kind}1"  # The stem.
 
 
-def _find(source: str) -> Path:
+def find_imagenet(source: str) -> Path:
+    """Return the file that ``source`` names, downloading it if need be."""
     path = Path(source).expanduser()
     if path.is_file() or path.suffix in _WEIGHT_SUFFIXES:
         return path

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import safetensors.torch
 import torch
@@ -8,10 +10,11 @@ from actiontk.data.input_spec import InputSpec
 from actiontk.models.build import blank_batch, build_recognizer
 from actiontk.models.recognizer import Precision
 from actiontk.plugins.discovery import discover
+from actiontk.runs.checkpoint import Checkpoint
 from actiontk_zoo.backbones.resnet3d import ResNet3D
 from actiontk_zoo.backbones.slowfast import DilatedSlowFast, SlowFast
 from actiontk_zoo.layouts import NTU25
-from tests.support.model import SKELETON, SLOWFAST, SMALL, scramble, small_card
+from tests.support.model import SKELETON, SLOWFAST, SMALL, save_model, scramble, small_card
 
 NTU = InputSpec((2, 100, 25, 3), "float32", NTU25)
 VIDEO = InputSpec((32, 224, 224, 3), "uint8", None)
@@ -174,3 +177,19 @@ def test_wrong_imagenet_weights_are_named(monkeypatch):
     assert "absent.safetensors cannot be read" in refused("absent.safetensors")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert "model.backbone.pretrained=FILE" in refused("nobody/no-such-model")
+
+
+def test_fine_tuning_keeps_the_frozen_steps_of_the_loaded_weights():
+    meta = small_card("ResNet3D")
+    before = scramble(meta.build())
+    save_model(meta, before, Path("start.pth"))
+    options = {
+        "model.backbone.frozen": 2,
+        "dataset.train_clips": 1,
+        "dataset.test_clips": 1,
+        "train_dataloader.num_workers": 0,
+    }
+    actiontk.train(meta.config, work_dir="run", epochs=1, load_from="start.pth", cfg_options=options)
+    after = Checkpoint.load(next(Path("run").glob("*/epoch_1.pth"))).build().backbone.state_dict()
+    for name, value in before.backbone.state_dict().items():
+        assert torch.equal(value, after[name]) == name.startswith(("resnet.0", "resnet.1")), name
