@@ -112,6 +112,7 @@ def test_caveats_folds_and_doubtful_labels_are_shown(tmp_path):
     scores = Scores(scores.ids, scores.labels % 2, CLASSES, scores.probabilities)
     details = {
         "data": dict(left_out=dict(trained=7), untrained_classes=["run"], people_held_out=False),
+        "notes": ["KTH: Two clips are short.", "KTH: Ignored /home/alice/a.txt."],
         "result": dict(top1_std=0.125),
         "runs": [dict(top1=0.5, top1_interval=[0.25, 0.75], clips=clips) for clips in (14, 16)],
         "likely_wrong_labels": [
@@ -135,6 +136,7 @@ def test_caveats_folds_and_doubtful_labels_are_shown(tmp_path):
     assert f"{low:.1%} to {high:.1%}" in page.source
     assert "looks like <b>run</b></span> 90.0%" in page.source and "<code>a&lt;b</code>" in page.source
     assert "DenseNet3D on KTH (kth)" in page.source
+    assert "<p>Two clips are short.</p>" in page.source and "alice" not in page.source
 
 
 def test_a_stream_with_an_extractor_shows_its_video(tmp_path):

@@ -9,7 +9,7 @@ from actiontk.config.literals import to_source
 from actiontk.evaluation.metrics import Metrics, evaluate
 from actiontk.files import PathLike
 from actiontk.report import charts, findings
-from actiontk.report.previews import make_previews
+from actiontk.report.previews import Previews, make_previews
 from actiontk.report.privacy import may_name_clips, mentions_folder, without_folders
 from actiontk.report.runs import NamedRun
 
@@ -45,7 +45,9 @@ def run_section(run: NamedRun, count: int, data_root: PathLike | None) -> dict[s
     labels = {mistake.id: mistake.truth for view in views for mistake in view.mistakes}
     labels |= {suspect["id"]: suspect["label"] for suspect in suspects[:count]}
     experiment = Experiment(run.name, run.configs).with_options(flag_options(None, data_root))
-    previews = make_previews(experiment, labels)
+    notes = _data_notes(run)
+    # A run that recorded no notes may be an old one, so the data set is asked for them.
+    previews = make_previews(experiment, labels) if labels or not notes else Previews()
     is_private = mentions_folder if count else may_name_clips
     sources = []
     for name, config in run.configs.items():
@@ -55,7 +57,7 @@ def run_section(run: NamedRun, count: int, data_root: PathLike | None) -> dict[s
         "name": run.name,
         "description": _describe(run),
         "unfinished": run.unfinished,
-        "notes": [note for note in previews.notes if not is_private(note)],
+        "notes": [note for note in notes or previews.notes if not is_private(note)],
         "caveats": [caveat for caveat in run.result.caveats if not mentions_folder(caveat)],
         "fusion": without_folders(run.result.fusion),
         "views": views,
@@ -100,6 +102,13 @@ def _views(run: NamedRun, count: int) -> list[View]:
         clips = findings.clips_by_cell(scores) if count else {}
         views.append(View(name, is_stream, metrics, fusion, mistakes, clips))
     return views
+
+
+def _data_notes(run: NamedRun) -> list[str]:
+    """Return what the run recorded of its data sets' notes, which start with their names."""
+    datasets = {config["dataset"]["type"] for config in run.configs.values()}
+    parts = [note.partition(": ") for note in run.result.notes]
+    return [text for source, _, text in parts if source in datasets]
 
 
 def _describe(run: NamedRun) -> str:
