@@ -49,7 +49,7 @@ def test_json_lists_every_entry_point(cli):
 def test_info_read_from_source_matches_the_real_class(cli, entry):
     info = cli.json("info", entry.qualified_name)
     cls = registries.REGISTRIES[entry.kind].require(entry.qualified_name)
-    derived = DERIVED_ARGUMENTS if entry.kind in ("backbone", "head") else ()
+    derived = DERIVED_ARGUMENTS.get(entry.kind, ())
     assert info["description"] == inspect.cleandoc(cls.__doc__)
     assert {option["name"]: option["default"] is None for option in info["options"]} == {
         name: parameter.default is parameter.empty

@@ -14,7 +14,7 @@ from PIL import Image
 
 import actiontk
 from actiontk import DataError, Scores, SlidingWindow
-from actiontk.data.video import decoder as video_module
+from actiontk.data.video.track import Track
 from actiontk_zoo.datasets.stick_figures import LAYOUT
 from tests.support.helpers import write_video
 from tests.support.predict import CLASSES, Easy, perform, train_easy, write_recording
@@ -192,9 +192,9 @@ def test_with_an_unbiased_model_the_boundaries_are_within_a_stride(unbiased, joi
 
 
 def test_live_frames_give_the_timeline_of_the_file(models, joined, monkeypatch):
-    decoded, pictures = [], video_module._Decoder._pictures
+    decoded, pictures = [], Track._pictures
     monkeypatch.setattr(
-        video_module._Decoder,
+        Track,
         "_pictures",
         lambda self: (decoded.append(1) or item for item in pictures(self)),
     )
@@ -313,7 +313,7 @@ def test_a_player_shows_class_names_as_text(cli, run, joined, name):
         (["--window", 1], "add --timeline"),
         (["-o", "a.srt"], "Subtitles need --timeline"),
         (["--timeline", "-o", "a.srt"], "one recording, and there are 6"),
-        (["--timeline", "--stride", 3], "stride <= window"),
+        (["--timeline", "--window", 2, "--stride", 3], "stride <= window"),
         (["--stream", "vidoe"], "Did you mean 'video'"),
     ],
 )

@@ -4,9 +4,10 @@ from .apis.benchmark.measure import benchmark as benchmark
 from .apis.check import Findings as Findings
 from .apis.check import check as check
 from .apis.compose import compose as compose
-from .apis.export import export as export
+from .apis.export.export import export as export
 from .apis.fuse import fuse as fuse
 from .apis.import_checkpoint import import_checkpoint as import_checkpoint
+from .apis.load import load as load
 from .apis.pose import PoseResult as PoseResult
 from .apis.pose import pose as pose
 from .apis.test import test as test
@@ -73,9 +74,12 @@ from .evaluation.metric import Metric as Metric
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.metrics import precision_recall as precision_recall
 from .evaluation.scores import Scores as Scores
-from .inference.predictor import Prediction as Prediction
+from .inference.live import LiveSource as LiveSource
+from .inference.people import PeopleTimelines as PeopleTimelines
+from .inference.people import Person as Person
+from .inference.people import predict_people as predict_people
+from .inference.prediction import Prediction as Prediction
 from .inference.predictor import Predictor as Predictor
-from .inference.predictor import load as load
 from .inference.timeline import SlidingWindow as SlidingWindow
 from .models.base import VIDEO_AXES as VIDEO_AXES
 from .models.base import Backbone as Backbone

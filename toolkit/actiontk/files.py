@@ -1,6 +1,7 @@
 """Files: which ones count, their order, and writing so that a crash never leaves half of one."""
 
 import hashlib
+import itertools
 import os
 import re
 import uuid
@@ -48,6 +49,25 @@ def require_new(path: Path) -> None:
 
 
 @contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Reserve ``path`` to be written; or ``NAME-2`` and so on, if a file has appeared there."""
+    for number in itertools.count(1):
+        free = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+        try:
+            free.parent.mkdir(parents=True, exist_ok=True)
+            free.touch(exist_ok=False)
+            break
+        except OSError as error:
+            if not os.path.lexists(free):
+                raise RunError(f"Cannot write {free}: {error.strerror}.") from error
+    try:
+        yield free
+    except BaseException:
+        free.unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
 def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """Open a temporary file that replaces ``path`` once it is complete.
 
@@ -70,6 +90,6 @@ def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text atomically."""
+    """Write UTF-8 text atomically. A byte of a file's name that is not UTF-8 is written as an escape."""
     with atomic_write(path) as file:
-        file.write(text.encode())
+        file.write(text.encode(errors="backslashreplace"))

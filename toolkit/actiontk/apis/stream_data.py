@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from actiontk.apis.recordings import with_windows
 from actiontk.config.literals import Config
 from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import logger
@@ -115,6 +116,8 @@ def read_split_data(streams: Streams, device: str = "cpu", held_out: bool = Fals
                 data[name][split] = split_data
         if "train" in data[name]:
             spec.set_timing(Timing.of(data[name]["train"].infos))
+            if spec.task.labels_moments:
+                data[name]["train"] = with_windows(data[name]["train"], spec, splits, extraction, problems)
     trim_cache()
     problems = list(dict.fromkeys(problems))
     if problems and skips_bad_clips(spec.config for spec, _ in streams.values()):

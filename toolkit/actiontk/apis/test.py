@@ -12,6 +12,7 @@ import torch
 
 from actiontk.apis.figures import metrics_for_testing, with_figures
 from actiontk.apis.preflight import check_sizes
+from actiontk.apis.recordings import make_timelines, with_timeline_figures
 from actiontk.apis.stream_data import (
     list_splits,
     missing_ids,
@@ -22,7 +23,7 @@ from actiontk.apis.stream_data import (
 from actiontk.config.experiment import flag_options
 from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import show_messages
-from actiontk.data.dataset import Splits
+from actiontk.data.dataset import Splits, has_recordings
 from actiontk.data.names import fold_name
 from actiontk.engine.dist import init_dist, run_on_rank0
 from actiontk.engine.launch import Launcher
@@ -31,6 +32,7 @@ from actiontk.errors import IncompatibleError, RunError, some
 from actiontk.evaluation.scores import Scores
 from actiontk.faults import friendly_errors
 from actiontk.files import PathLike
+from actiontk.inference.run_predictor import load_run
 from actiontk.loading.split_data import SplitData
 from actiontk.runs.leaks import Seen, describe_split, leave_out_seen
 from actiontk.runs.lineage import read_lineage
@@ -79,7 +81,7 @@ def test(
         output = WorkDir(Path(work_dir or stack.enter_context(tempfile.TemporaryDirectory())).expanduser())
         run_on_rank0(partial(_require_empty, output))
         fusion = run_on_rank0(opened.stored_fusion)
-        data, summary = _test_data(opened, trained, str(launcher.device))
+        data, splits, summary = _test_data(opened, trained, str(launcher.device))
         run_on_rank0(lambda: stack.enter_context(output.locked()))
         run_on_rank0(partial(_require_empty, output))
         run_on_rank0(partial(output.begin, experiment))
@@ -89,6 +91,10 @@ def test(
             for name, scores in streams.items():
                 scores.save(output.stream(name).scores)
             result = with_figures(combine(streams, fusion), experiment.streams, opened.validation_scores)
+            scored = next(iter(data.values())).records
+            if has_recordings(scored):
+                timelines = make_timelines(load_run(opened, launcher.device), splits, scored)
+                result = with_timeline_figures(result, timelines)
             untested = {"untested_classes": result.scores.untested_classes()}
             result = result.with_details(data=summary | untested, notes=list(notes))
             result = replace(result, work_dir=output.path if work_dir else None)
@@ -106,8 +112,8 @@ def _require_empty(output: WorkDir) -> None:
         raise RunError(f"{output.path} is not empty. Choose another --work-dir.")
 
 
-def _test_data(run: Run, trained: Run, device: str) -> tuple[dict[str, SplitData], dict[str, Any]]:
-    """Read each stream's test clips, less those that were trained on. Also return a summary of the data."""
+def _test_data(run: Run, trained: Run, device: str) -> tuple[dict[str, SplitData], Splits, dict[str, Any]]:
+    """Read each stream's test clips, less those trained on. Also return the listing and a summary."""
     specs = {name: StreamSpec(config) for name, config in run.experiment.streams.items()}
     skipped: list[str] = []
     listed, seen = list_splits(specs, skipped=skipped), Seen()
@@ -119,6 +125,7 @@ def _test_data(run: Run, trained: Run, device: str) -> tuple[dict[str, SplitData
             listed[name] = restored
         for generation in lineage:
             seen.add(listed[name], dataset, generation)
+    everything = next(iter(listed.values()))
     listed, left_out = leave_out_seen(listed, seen, redraw=False)
     streams = {}
     for name, spec in specs.items():
@@ -135,7 +142,7 @@ def _test_data(run: Run, trained: Run, device: str) -> tuple[dict[str, SplitData
         "untrained_classes": run.checkpoints[first].info.get("untrained_classes", []),
         "left_out": left_out | {"bad": len(skipped) + len(missing_ids(streams, data))},
     }
-    return {name: own["test"] for name, own in data.items()}, summary
+    return {name: own["test"] for name, own in data.items()}, everything, summary
 
 
 def _score_streams(

@@ -10,6 +10,7 @@ from typing import Any
 from actiontk.apis.resolve import fetch_weights, resolve
 from actiontk.apis.training.conclude import conclude
 from actiontk.apis.training.find_run import data_roots, find_work_dir, is_data_gone
+from actiontk.apis.training.finish import finish
 from actiontk.apis.training.jobs import Jobs
 from actiontk.apis.training.plan import History, Listing, Part, check_repeats, plan
 from actiontk.config.experiment import ConfigLike, Experiment, flag_options
@@ -97,7 +98,8 @@ def train(
         _train_part(parts[0], jobs, run, launcher)
         for part in parts[1:]:
             _train_part(part, Jobs.prepare(part, earlier, launcher), run, launcher)
-        return run_on_rank0(partial(conclude, parts, run, notes))
+        result = run_on_rank0(partial(conclude, parts, run, notes))
+        return run_on_rank0(partial(finish, parts, run, result, launcher.device))
 
 
 def _result_without_data(run: WorkDir, experiment: Experiment, repeats: int) -> Result | None:

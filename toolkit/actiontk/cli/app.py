@@ -4,9 +4,9 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, redirect_stdout
+from dataclasses import dataclass, replace
 from typing import Any
 
 import click
@@ -15,6 +15,7 @@ import actiontk
 from actiontk.console import show_messages
 from actiontk.errors import ActionTKError
 from actiontk.models.allocator import reuse_freed_memory
+from actiontk.runs.notes import collect_notes
 
 _OVERRIDES = "--cfg-options"
 
@@ -29,7 +30,7 @@ class Output:
 
 
 class Command(click.Command):
-    """A command that returns an ``Output``. Whatever else is printed meanwhile goes to standard error."""
+    """Returns an ``Output``, or yields several. Whatever else it prints goes to standard error."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -51,19 +52,37 @@ class Command(click.Command):
         """Run the command, print its result, and turn a user's mistake into a plain message."""
         shared = ctx.find_root().params
         as_json, debug = ctx.params.pop("as_json"), ctx.params.pop("debug") or shared.get("debug")
+        outputs = self._outputs(ctx, shared.get("modules", ()))
+        failed = False
         try:
-            with _printing_to_stderr(), show_messages(always=True):
-                _import_all(shared.get("modules", ()))
-                output: Output = super().invoke(ctx)
+            with closing(outputs):
+                while output := _next_output(outputs):
+                    click.echo(json.dumps(output.value) if as_json else output.text)
+                    failed |= output.failed
         except ActionTKError as error:
             if debug:
                 raise
             raise click.ClickException(str(error)) from error
         except KeyboardInterrupt:
             ctx.exit(130)
-        click.echo(json.dumps(output.value) if as_json else output.text)
-        if output.failed:
+        if failed:
             ctx.exit(1)
+
+    def _outputs(self, ctx: click.Context, modules: Sequence[str]) -> Generator[Output, None, None]:
+        _import_all(modules)
+        with collect_notes() as notes:
+            result: Output | Iterator[Output] = super().invoke(ctx)
+        if not isinstance(result, Output):
+            yield from result
+        elif notes and isinstance(result.value, dict) and "notes" not in result.value:
+            yield replace(result, value=result.value | {"notes": list(notes)})
+        else:
+            yield result
+
+
+def _next_output(outputs: Iterator[Output]) -> Output | None:
+    with _printing_to_stderr(), show_messages(always=True):
+        return next(outputs, None)
 
 
 @contextmanager

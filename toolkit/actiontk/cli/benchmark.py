@@ -39,6 +39,7 @@ def benchmark(subjects: Sequence[str], **options: Any) -> Output:
             "infer /s": f"{result.inference_rate:,.1f}",
             "train /s": f"{result.training_rate:,.1f}",
             "peak MB": f"{result.peak_bytes / 1e6:,.0f}",
+            "GPU GB": f"{result.gpu_bytes / 1e9:,.1f}",
             "precision": result.precision,
             "loader /s": f"{result.loader_rate:,.1f}" if result.loader_rate else "",
             "limit": result.limit or "",

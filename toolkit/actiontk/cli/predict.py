@@ -1,106 +1,155 @@
 """``predict``."""
 
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 import actiontk
 from actiontk.cli.app import Output, main
-from actiontk.cli.tables import table
+from actiontk.cli.predict_output import SUBTITLES, VIDEO, check_output, file_content, result_table
 from actiontk.cli.train import device as device_option
 from actiontk.console import logger, progress
 from actiontk.errors import ConfigError, DataError
-from actiontk.files import require_new, write_text
+from actiontk.files import new_file, write_text
+from actiontk.runs.notes import collect_notes
 
 if TYPE_CHECKING:
+    from actiontk.inference.entries import Entry
     from actiontk.inference.inputs import Recording
 
-Entry = dict[str, Any]  # What is found in one input, as it appears in JSON.
-
-_TABLES, _SUBTITLES = (".csv", ".json"), (".srt", ".vtt")
 _POSITIVE = click.FloatRange(0, min_open=True)
 
 
 @main.command
 @click.argument("run")
-@click.argument("inputs", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path))
+@click.argument("inputs", nargs=-1, required=True)
 @click.option(
     "--top", type=click.IntRange(1), default=3, show_default=True, help="Classes to list for a clip."
 )
 @click.option("--timeline", is_flag=True, help="Divide each recording into timed segments.")
+@click.option("--people", is_flag=True, help="Also give each person a label or a timeline of their own.")
 @click.option(
-    "--window", type=_POSITIVE, metavar="SECONDS", help="What the model sees at once.  [default: 2]"
+    "--window",
+    type=_POSITIVE,
+    metavar="SECONDS",
+    help="What the model sees at once.  [default: as in training]",
 )
 @click.option("--stride", type=_POSITIVE, metavar="SECONDS", help="Between windows.  [default: window / 8]")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="Below it there is no action.  [default: 0.5]")
-@click.option("--fps", type=_POSITIVE, help="The rate of skeletons and frame folders.  [default: 30]")
+@click.option(
+    "--fps", type=_POSITIVE, help="The rate of files without times.  [default: as in training, or 30]"
+)
 @click.option(
     "-o",
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Also save as .csv or .json, or a timeline as .srt or .vtt subtitles.",
+    help="Also save as .csv or .json, as .srt or .vtt subtitles, or drawn on the video as .mp4.",
 )
 @click.option("--stream", metavar="NAME", help="Use only this stream.")
 @device_option
 def predict(
     run: str,
-    inputs: Sequence[Path],
+    inputs: Sequence[str],
     top: int,
     timeline: bool,
+    people: bool,
     output: Path | None,
     stream: str | None,
     device: str | None,
     **options: float | None,
-) -> Output:
-    """Label INPUTS, files or folders of clips, with RUN, a work directory or a checkpoint.
+) -> Output | Iterator[Output]:
+    """Label INPUTS with RUN, which is a work directory, a checkpoint or a bundle.
 
-    For a two-stream model, a recording's video and skeleton are paired by name.
+    INPUTS are files or folders of clips; or camera:N, or an rtsp:// or http:// address, for a live timeline.
+    For a model that reads both, a recording's video and skeleton are paired by name.
     """
+    from actiontk.inference.live_address import is_live
+
     settings = {name: value for name, value in options.items() if value is not None}
+    if any(map(is_live, inputs)):
+        from actiontk.cli.predict_live import follow
+
+        if len(inputs) > 1 or output:
+            raise ConfigError("Give a live source on its own, and without -o. To save it, redirect --json.")
+        return follow(actiontk.load(run, device=device, stream=stream), inputs[0], people, settings)
     if settings and not timeline:
         raise ConfigError(f"--{next(iter(settings))} is for a timeline; add --timeline.")
     if output:
-        _check_output(output, timeline)
+        check_output(output, timeline)
     predictor = actiontk.load(run, device=device, stream=stream)
-    recordings = predictor.finder.recordings([path.expanduser() for path in inputs])
-    if output and output.suffix.lower() in _SUBTITLES and len(recordings) > 1:
-        raise ConfigError(f"Subtitles are for one recording, and there are {len(recordings):,}.")
+    recordings = predictor.finder.recordings([Path(name).expanduser() for name in inputs])
+    if output:
+        _check_recordings(output, predictor, recordings)
     if timeline:
-        window = actiontk.SlidingWindow(predictor, **settings)
-        if "fps" not in settings and any(map(_has_no_times, recordings)):
-            logger.info(
-                f"Only video files have times, so others are taken to run at {window.fps:g} fps; see --fps."
-            )
-        entries = _each(recordings, lambda *parts: _timeline(window.scan(*parts)), {"segments": []})
+        entries = _each(recordings, _timeline_maker(predictor, people, settings), {"segments": []})
     else:
-        blank: Entry = {"label": None, "score": None, "top": []}
-        entries = _each(recordings, lambda *parts: _ranking(predictor.predict(*parts), top), blank)
+        entries = _each(
+            recordings, _labeller(predictor, people, top), {"label": None, "score": None, "top": []}
+        )
     failures = sum("error" in entry for entry in entries)
     if output and failures < len(entries):
-        write_text(output, _contents(output.suffix.lower(), entries, timeline))
-        logger.info(f"Saved in {output}")
+        with new_file(output) as path:
+            if output.suffix.lower() == VIDEO:
+                _draw(path, predictor, recordings[0], entries[0], settings)
+            else:
+                write_text(path, file_content(output.suffix.lower(), entries, timeline))
+        logger.info(
+            f"Saved in {path}" + ("" if path == output else f", since {output} has appeared meanwhile.")
+        )
     if failures and len(entries) > 1:
         logger.info(f"{failures:,} of {len(entries):,} inputs failed.")
-    text = _timeline_table(entries) if timeline else _ranking_table(entries)
-    return Output(entries, text if failures < len(entries) else "", failed=failures > 0)
+    return Output(
+        entries, result_table(entries, timeline) if failures < len(entries) else "", failed=failures > 0
+    )
 
 
-def _check_output(output: Path, timeline: bool) -> None:
-    suffixes = _TABLES + _SUBTITLES if timeline else _TABLES
-    if output.suffix.lower() not in suffixes:
-        subtitles = "" if timeline else " Subtitles need --timeline."
-        raise ConfigError(f"{output} must end in one of {', '.join(suffixes)}.{subtitles}")
-    require_new(output)
+def _check_recordings(
+    output: Path, predictor: "actiontk.Predictor", recordings: Sequence["Recording"]
+) -> None:
+    suffix = output.suffix.lower()
+    if suffix in (*SUBTITLES, VIDEO) and len(recordings) > 1:
+        what = "A drawn video is" if suffix == VIDEO else "Subtitles are"
+        raise ConfigError(f"{what} for one recording, and there are {len(recordings):,}.")
+    if suffix == VIDEO and all(stream.kind != "video" for stream in predictor.streams.values()):
+        raise ConfigError(f"This model reads no video, so there is nothing to draw {output} on.")
 
 
-def _has_no_times(recording: "Recording") -> bool:
-    return not recording.problem and not any(isinstance(s, actiontk.VideoFile) for s in recording.sources)
+def _labeller(predictor: "actiontk.Predictor", people: bool, top: int) -> Callable[..., "Entry"]:
+    from actiontk.inference.entries import label_entry, person_entry
+
+    def label(*parts: "actiontk.Source") -> "Entry":
+        entry = label_entry(predictor.predict(*parts), top)
+        if people:
+            entry["people"] = [
+                person_entry(person, top) for person in actiontk.predict_people(predictor, *parts)
+            ]
+        return entry
+
+    return label
 
 
-def _each(recordings: Sequence["Recording"], label: Callable[..., Entry], blank: Entry) -> list[Entry]:
+def _timeline_maker(
+    predictor: "actiontk.Predictor", people: bool, settings: Mapping[str, float]
+) -> Callable[..., "Entry"]:
+    from actiontk.inference.entries import person_entry, segment_entries
+
+    window = actiontk.SlidingWindow(predictor, **settings)
+
+    def make(*parts: "actiontk.Source") -> "Entry":
+        if "fps" not in settings and not any(isinstance(part, actiontk.VideoFile) for part in parts):
+            logger.warning(f"A file without times is taken to run at {window.fps:g} fps; see --fps.")
+        entry = {"segments": segment_entries(window.scan(*parts))}
+        if people:
+            everyone = actiontk.PeopleTimelines(predictor, **settings).scan(*parts)
+            entry["people"] = [person_entry(person, top=1) for person in everyone]
+        return entry
+
+    return make
+
+
+def _each(recordings: Sequence["Recording"], label: Callable[..., "Entry"], blank: "Entry") -> list["Entry"]:
     """Label every recording, going on past those that fail."""
     entries = []
     with progress("predicting", len(recordings)) as advance:
@@ -109,56 +158,27 @@ def _each(recordings: Sequence["Recording"], label: Callable[..., Entry], blank:
             try:
                 if recording.problem:
                     raise DataError(recording.problem)
-                found = label(*recording.sources)
+                with collect_notes() as notes:
+                    found = label(*recording.sources)
+                found |= {"notes": list(notes)} if notes else {}
             except DataError as error:
-                logger.info(f"Error: {error}")
+                logger.error(f"Error: {error}")
                 found = blank | {"error": str(error)}
             entries.append({"input": files[0], "files": files} | found)
             advance("")
     return entries
 
 
-def _ranking(prediction: "actiontk.Prediction", count: int) -> Entry:
-    top = [{"label": label, "score": score} for label, score in prediction.top(count)]
-    return top[0] | {"top": top}
+def _draw(
+    path: Path,
+    predictor: "actiontk.Predictor",
+    recording: "Recording",
+    entry: "Entry",
+    settings: Mapping[str, float],
+) -> None:
+    from actiontk.inference.entries import segments_of
+    from actiontk.inference.overlay import draw_video
 
-
-def _timeline(segments: Sequence["actiontk.Segment"]) -> Entry:
-    return {
-        "segments": [
-            vars(item) | {"start": round(item.start, 3), "end": round(item.end, 3)} for item in segments
-        ]
-    }
-
-
-def _ranking_table(entries: Sequence[Entry]) -> str:
-    rows = []
-    for entry in filter(lambda entry: entry["top"], entries):
-        others = ", ".join(f"{item['label']} {item['score']:.1%}" for item in entry["top"][1:])
-        rows.append([entry["input"], entry["label"], f"{entry['score']:.1%}", others])
-    return table(["input", "label", "score", "then" if any(row[-1] for row in rows) else ""], rows)
-
-
-def _timeline_table(entries: Sequence[Entry]) -> str:
-    from actiontk.inference.formats import clock
-
-    rows = []
-    for entry in filter(lambda entry: "error" not in entry, entries):
-        rows += [
-            [entry["input"], clock(item["start"]), clock(item["end"]), item["label"], f"{item['score']:.1%}"]
-            for item in entry["segments"]
-        ] or [[entry["input"], "", "", "(no action)", ""]]
-    return table(["input", "start", "end", "label", "score"], rows)
-
-
-def _contents(suffix: str, entries: Sequence[Entry], timeline: bool) -> str:
-    from actiontk.inference.formats import to_csv, to_srt, to_vtt
-
-    if suffix == ".json":
-        return json.dumps(entries, indent=2) + "\n"
-    if suffix in _SUBTITLES:
-        segments = [actiontk.Segment(**item) for item in entries[0]["segments"]]
-        return to_srt(segments) if suffix == ".srt" else to_vtt(segments)
-    header = ["input", *(["start", "end"] if timeline else []), "label", "score", "error"]
-    rows = [entry | segment for entry in entries for segment in entry.get("segments") or [{}]]
-    return to_csv(header, [[row.get(key) for key in header] for row in rows])
+    people = {person["id"]: segments_of(person) for person in entry["people"]} if "people" in entry else None
+    fps = actiontk.SlidingWindow(predictor, **settings).fps
+    draw_video(path, predictor, predictor.by_kind(recording.sources), segments_of(entry), people, fps)

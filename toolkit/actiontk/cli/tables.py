@@ -44,6 +44,22 @@ def _figure(key: str, value: float | None) -> str:
     return f"{value:.1%}" if re.fullmatch(r"top\d+|mean_class", key) else f"{value:.4g}"
 
 
+def timeline_table(timeline: Mapping[str, Any]) -> str:
+    """Tabulate the figures of the test recordings' timelines."""
+    titles = {
+        "f1_10": "F1@10",
+        "f1_25": "F1@25",
+        "f1_50": "F1@50",
+        "edit": "edit",
+        "frame_accuracy": "frames",
+    }
+    shares = [f"{timeline[key]:.1%}" for key in titles]
+    counts = [f"{timeline['false_alarms_per_hour']:,.1f}", f"{timeline['recordings']:,}"]
+    return table(
+        ["", *titles.values(), "false alarms an hour", "recordings"], [["timeline", *shares, *counts]]
+    )
+
+
 def per_class_table(result: Mapping[str, Any]) -> str:
     """Tabulate each class of one set of metrics."""
     keys = ("precision", "recall", "f1", "average_precision")

@@ -8,7 +8,7 @@ import click
 
 import actiontk
 from actiontk.cli.app import Output, cfg_options, main
-from actiontk.cli.tables import per_class_table, printable, results_table
+from actiontk.cli.tables import per_class_table, printable, results_table, timeline_table
 from actiontk.errors import some
 from actiontk.files import require_new
 
@@ -129,6 +129,8 @@ def _report(metrics: Mapping[str, Any], per_class: bool, saved: Path | None) -> 
     parts.append(results_table(metrics))
     for name, values in metrics.get("fusion", {}).get("fitted", {}).items():
         parts.append(f"Fitted {name}: {_in_words(values)}")
+    if timeline := metrics.get("timeline"):
+        parts.append(timeline_table(timeline))
     if runs := metrics.get("runs"):
         each = ", ".join(f"{run['top1']:.1%}" for run in runs)
         spread = f"{100 * metrics['result']['top1_std']:.1f} points"

@@ -13,6 +13,7 @@ STREAM_KEYS: dict[str, Any] = {
     "dataset": dict,
     "skip_bad_clips": bool,
     "task": str,
+    "gaps": Literal["idle", "unlabelled"],
     "extractor": dict | None,
     "model": {"backbone": dict, "cls_head": dict, "loss": dict | None, "label_smoothing": float},
     "train_pipeline": list[dict[str, Any]],

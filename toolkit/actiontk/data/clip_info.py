@@ -9,6 +9,8 @@ import numpy as np
 from actiontk.data.clips import Clip
 
 Shape = tuple[int, ...]
+DEFAULT_FPS = 30.0  # For frames that have no times.
+_DEFAULT_SECONDS = 2.0
 
 
 class ClipInfo(NamedTuple):
@@ -31,6 +33,12 @@ class Timing(NamedTuple):
     frames: float | None = None
     fps: float | None = None
     seconds: float | None = None
+
+    def clip_seconds(self, fps: float) -> float:
+        """Return a typical clip's length. ``fps`` is used if the clips had no times."""
+        if self.seconds:
+            return self.seconds
+        return self.frames / fps if self.frames else _DEFAULT_SECONDS
 
     @staticmethod
     def of(clips: Sequence[ClipInfo]) -> "Timing":

@@ -41,6 +41,11 @@ class Record:
     identities: dict[str, Identity] = field(default_factory=dict, init=False, repr=False, compare=False)
 
 
+def has_recordings(records: Sequence[Record]) -> bool:
+    """Tell whether some records are segments of longer recordings."""
+    return any(record.span and record.recording for record in records)
+
+
 @dataclass(frozen=True)
 class Splits:
     """A data set's records.

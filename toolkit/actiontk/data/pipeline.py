@@ -87,6 +87,11 @@ class Pipeline:
         """Run the other steps."""
         return _apply(self.each_time, prepared, rng)
 
+    def window(self, clip: Clip, rng: Rng) -> Clip:
+        """Run every step but the samplers, on frames that are chosen already. Return the first view."""
+        steps = [step for step in (*self.once, *self.each_time) if not step.sampler]
+        return _apply(steps, clip, rng)[0]
+
     def finish(self, prepared: Clip, rng: Rng) -> NDArray[Any]:
         """Run the other steps, and stack the views."""
         arrays = [view.to_array() for view in self.views(prepared, rng)]

@@ -1,7 +1,7 @@
 """How well predicted segments match the true ones, by the usual measures of action segmentation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,23 @@ class Timeline:
     seconds: float
     true: Sequence[Segment]
     predicted: Sequence[Segment]
+
+    def labelled_parts(self) -> "Timeline":
+        """Leave out the time between the true segments, and close the gaps that this leaves."""
+        edges = np.array([(segment.start, segment.end) for segment in self.true])
+        lengths = edges[:, 1] - edges[:, 0]
+        closed = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
+
+        def moved(segments: Sequence[Segment]) -> list[Segment]:
+            spans = [np.interp([item.start, item.end], edges.ravel(), closed.ravel()) for item in segments]
+            pairs = zip(segments, spans, strict=True)
+            return [
+                replace(item, start=float(start), end=float(end))
+                for item, (start, end) in pairs
+                if end > start
+            ]
+
+        return Timeline(self.id, float(lengths.sum()), moved(self.true), moved(self.predicted))
 
 
 def evaluate_timelines(timelines: Sequence[Timeline]) -> dict[str, Any]:

@@ -26,9 +26,13 @@ class MomentDecoder:
 
     def __init__(self, classes: Sequence[str], threshold: float) -> None:
         self._classes, self._threshold = classes, threshold
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the moments so far."""
         # For each label, the best labelling so far that ends in it, and its log-likelihood.
         self._paths: list[list[_Stretch]] = []
-        self._totals = np.zeros(len(classes) + 1)
+        self._totals = np.zeros(len(self._classes) + 1)
         self._end = 0.0
 
     def add(self, start: float, end: float, probabilities: Probabilities) -> list[Segment]:

@@ -1,9 +1,9 @@
-"""Label clips with a trained run."""
+"""Label clips with a trained model."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,65 +13,33 @@ from numpy.typing import ArrayLike, NDArray
 from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.sources import Source
 from actiontk.errors import ActionTKError, DataError, IncompatibleError
-from actiontk.evaluation.fusion import Fusion, Probabilities, fuse_scores
-from actiontk.evaluation.scores import Scores
+from actiontk.evaluation.fusion import Fusion, Probabilities
+from actiontk.evaluation.novelty import KnownClips
 from actiontk.files import PathLike
 from actiontk.inference.arrays import from_array
 from actiontk.inference.inputs import Finder
+from actiontk.inference.prediction import Prediction
 from actiontk.inference.stream import Stream
-from actiontk.models.device import select_device
-from actiontk.plugins.registries import FUSIONS
-from actiontk.runs.run import Run
+from actiontk.loading.follower import Results
 
 Input = PathLike | Source | Clip | ArrayLike
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """A probability for each class. ``streams`` has each stream's own, before fusion."""
-
-    classes: Sequence[str]
-    probabilities: Probabilities
-    streams: Mapping[str, Probabilities] = field(default_factory=dict)
-
-    @property
-    def label(self) -> str:
-        """The name of the likeliest class."""
-        return self.classes[int(self.probabilities.argmax())]
-
-    @property
-    def score(self) -> float:
-        """That class's probability."""
-        return float(self.probabilities.max())
-
-    def top(self, count: int = 3) -> list[tuple[str, float]]:
-        """Return the likeliest classes with their probabilities."""
-        order = np.argsort(-self.probabilities, kind="stable")[:count]
-        return [(self.classes[index], float(self.probabilities[index])) for index in order]
-
-    def __repr__(self) -> str:
-        return f"Prediction(label={self.label!r}, score={self.score:.3f})"
-
-
-def load(run: PathLike, *, device: str | None = None, stream: str | None = None) -> "Predictor":
-    """Load a trained model. It needs neither its config file nor its training data.
-
-    Args:
-        run: A work directory, a stream's folder or a checkpoint.
-        device: ``cpu``, ``cuda`` or ``cuda:N``. By default, CUDA where there is one.
-        stream: Use only this stream.
-    """
-    return Predictor(Run.open(run, stream), device)
-
-
 class Predictor:
-    """A run's streams and their fusion. ``actiontk.load`` makes one."""
+    """A model's streams and their fusion. ``actiontk.load`` makes one.
 
-    def __init__(self, run: Run, device: str | None = None) -> None:
-        target = select_device(device)
-        self.streams = {name: Stream(checkpoint, target) for name, checkpoint in run.checkpoints.items()}
+    Each method takes one recording, as a path, an array or a clip for each kind that the model reads.
+    A video's array is uint8 frames x height x width x 3 (RGB). A skeleton's is frames x joints x coordinates,
+    or frames x bodies x joints x coordinates, as in a ``.npy`` file.
+    """
+
+    def __init__(
+        self, streams: Mapping[str, Stream], fusion: Fusion | None, known_clips: KnownClips | None = None
+    ) -> None:
+        self.streams = dict(streams)
         self.classes = next(iter(self.streams.values())).meta.classes
-        self._fusion = _fitted_fusion(run)
+        self.known_clips = known_clips
+        self._fusion = fusion
         self._by_kind = _one_for_each_kind(self.streams)
         self.finder = Finder(
             {kind: stream.read_options for kind, stream in self._by_kind.items()},
@@ -79,35 +47,64 @@ class Predictor:
         )
 
     def predict(self, *inputs: Input) -> Prediction:
-        """Label one recording, given as a path, an array or a clip for each kind that the model reads.
+        """Label one recording."""
+        parts = self.by_kind(inputs)
+        prepared = self.prepare(parts)
+        with naming(name_of(parts)):
+            return self.classify(prepared)
 
-        A video's array is uint8 frames x height x width x 3 (RGB). A skeleton's is frames x joints x
-        coordinates, or frames x bodies x joints x coordinates, as in a ``.npy`` file.
-        """
-        rows = {}
-        for kind, item in self.by_kind(inputs).items():
-            with naming(item if isinstance(item, Source) else f"The {kind}"):
-                clip = item.read() if isinstance(item, Source) else item
-                if isinstance(clip, Skeleton) and not clip.present.any():
-                    raise ValueError("nobody is seen in it")
-                extracted: dict[str, Clip] = {}
-                for name, stream in self.streams.items():
-                    if stream.kind == kind:
-                        own = stream.extraction.apply(clip, extracted) if stream.extraction else clip
-                        rows[name] = stream.probabilities(stream.pipeline.prepared(own))
-        return self.fuse(rows)
+    def preprocess(self, *inputs: Input) -> dict[str, NDArray[Any]]:
+        """Return each stream's input to its network, with a row for each view."""
+        parts = self.by_kind(inputs)
+        prepared = self.prepare(parts)
+        with naming(name_of(parts)):
+            return {name: self.streams[name].views(clip) for name, clip in prepared.items()}
+
+    def embed(self, *inputs: Input) -> dict[str, NDArray[np.float32]]:
+        """Return each stream's features before its classifier, averaged over the views."""
+        views = self.preprocess(*inputs)
+        with naming("The clip"):
+            return {name: self.streams[name].run(own).embeddings.mean(0) for name, own in views.items()}
 
     def by_kind(self, inputs: Sequence[Input]) -> dict[str, Source | Clip]:
         """Recognise the parts of one recording, which may come in any order."""
         parts = [self._recognised(item) for item in inputs]
         given = [(part.clip_type if isinstance(part, Source) else part).kind for part in parts]
         if sorted(given) != sorted(self._by_kind):
-            cure = " Load it with stream=NAME to use one stream." if len(self._by_kind) > 1 else ""
+            fix = " Load it with stream=NAME to use one stream." if len(self._by_kind) > 1 else ""
             raise DataError(
                 f"This model reads one {' and one '.join(self._by_kind)},"
-                f" but was given {', '.join(given) or 'nothing'}.{cure}"
+                f" but was given {', '.join(given) or 'nothing'}.{fix}"
             )
         return dict(zip(given, parts, strict=True))
+
+    def prepare(
+        self, parts: Mapping[str, Source | Clip], extracted: Results | None = None
+    ) -> dict[str, Clip]:
+        """Read a recording, and return each stream's clip after its extractor and fixed steps."""
+        extracted = {} if extracted is None else extracted
+        prepared = {}
+        for kind, part in parts.items():
+            with naming(name_of({kind: part})):
+                clip = part.read() if isinstance(part, Source) else part
+                if isinstance(clip, Skeleton) and clip.is_empty and len(parts) == 1:
+                    raise ValueError("nobody is seen in it")
+                for name, stream in self.streams.items():
+                    if stream.kind == kind:
+                        prepared[name] = stream.prepare(clip, extracted)
+        return prepared
+
+    def classify(self, prepared: Mapping[str, Clip]) -> Prediction:
+        """Label clips that have been through ``prepare``, and tell whether they are like any class."""
+        rows = {name: self.streams[name].probabilities(clip) for name, clip in prepared.items()}
+        prediction = self.fuse(rows)
+        if all(clip.is_empty for clip in prepared.values()):
+            return replace(prediction, known=False)
+        if self.known_clips is None:
+            return prediction
+        whole = len(prepared) == len(self.streams)
+        novelty = self.known_clips.novelty(prepared, prediction.score if whole else None)
+        return replace(prediction, known=novelty.is_known, novelty=novelty.score)
 
     def fuse(self, rows: Mapping[str, Probabilities]) -> Prediction:
         """Combine streams' probabilities. A stream that is left out follows the mean of the others."""
@@ -134,6 +131,12 @@ class Predictor:
             return from_array(array, stream.kind, stream.read_options)
 
 
+def name_of(parts: Mapping[str, Source | Clip]) -> str:
+    """Name a recording's files or arrays, for a message."""
+    names = [str(part) if isinstance(part, Source) else f"The {kind}" for kind, part in parts.items()]
+    return " with ".join(names)
+
+
 @contextmanager
 def naming(culprit: object) -> Iterator[None]:
     """Report whatever a reader, a transform or a model raises as a problem with this input."""
@@ -143,19 +146,6 @@ def naming(culprit: object) -> Iterator[None]:
         raise
     except Exception as error:
         raise DataError(f"{culprit} cannot be used: {error}.") from error
-
-
-def _fitted_fusion(run: Run) -> Fusion | None:
-    """Build the run's fusion. Fusing one blank clip fits it, just as in testing."""
-    if run.experiment.fusion is None:
-        return None
-    fusion = FUSIONS.build(run.experiment.fusion)
-    needed = run.validation_scores if fusion.needs_validation else {}
-    classes = next(iter(run.checkpoints.values())).meta.classes
-    blank = Scores([""], np.zeros(1, np.int64), classes, np.full((1, len(classes)), 1 / len(classes)))
-    blanks = dict.fromkeys(run.checkpoints, blank)
-    fuse_scores(blanks, fusion, {name: Scores.load(path) for name, path in needed.items()})
-    return fusion
 
 
 def _one_for_each_kind(streams: Mapping[str, Stream]) -> dict[str, Stream]:

@@ -17,13 +17,14 @@ class _Window(NamedTuple):
     start: float
     end: float
     probabilities: Probabilities | None
+    known: bool
 
 
 class Segmenter:
     """Gives each moment the class with the highest mean probability over the windows that contain it.
 
-    A moment has no action if none of those windows gives that class ``threshold``, or if most show nobody.
-    A change that lasts less than ``shortest`` seconds is ignored.
+    A moment has no action if none of those windows gives that class ``threshold``, if most show nobody, or if
+    all are unlike every class. A change that lasts less than ``shortest`` seconds is ignored.
     """
 
     def __init__(self, classes: Sequence[str], threshold: float, shortest: float) -> None:
@@ -33,12 +34,14 @@ class Segmenter:
         self._current: Segment | None = None
         self._candidate: Segment | None = None  # What may be about to follow it.
 
-    def add(self, start: float, end: float, probabilities: Probabilities | None) -> list[Segment]:
+    def add(
+        self, start: float, end: float, probabilities: Probabilities | None, known: bool = True
+    ) -> list[Segment]:
         """Take the next window, with None if it shows nobody. Return the segments that are now complete."""
         if not self._windows:
             self._first = self._settled = start
         finished = self._settle(start)
-        self._windows.append(_Window(start, end, probabilities))
+        self._windows.append(_Window(start, end, probabilities, known))
         return finished
 
     def finish(self) -> list[Segment]:
@@ -61,7 +64,7 @@ class Segmenter:
 
     def _labelled(self, start: float, end: float) -> Segment | None:
         rows = np.array([item.probabilities for item in self._windows if item.probabilities is not None])
-        if 2 * len(rows) <= len(self._windows):
+        if 2 * len(rows) <= len(self._windows) or not any(item.known for item in self._windows):
             return None
         best = int(rows.mean(0).argmax())
         score = float(rows[:, best].max())

@@ -1,60 +1,86 @@
 """One trained stream: from a clip to probabilities, exactly as in testing."""
 
-import numpy as np
-import torch
+from typing import Any
 
-from actiontk.config.stream_spec import build_extractor
+import numpy as np
+from numpy.typing import NDArray
+
+from actiontk.config.stream_parts import build_pipeline
 from actiontk.data.clips import Clip
-from actiontk.data.pipeline import Pipeline
 from actiontk.evaluation.fusion import Probabilities
+from actiontk.inference.network import Network, NetworkOutput
 from actiontk.inference.read_options import read_options
-from actiontk.loading.dataloader import Batch
 from actiontk.loading.extraction import Extraction
-from actiontk.models.device import precision_on
-from actiontk.plugins.registries import TRANSFORMS
-from actiontk.runs.checkpoint import Checkpoint
+from actiontk.loading.follower import Results
+from actiontk.models.task import task_of
+from actiontk.runs.model_meta import ModelMeta
 
 
 class Stream:
-    """A checkpoint's model with its test pipeline. A clip that does not suit them raises ``ValueError``."""
+    """An extractor, if any, a test pipeline and a network. A clip that does not suit them raises ValueError.
 
-    def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
-        self.meta = checkpoint.meta
-        config = self.meta.config
-        self.pipeline = Pipeline([TRANSFORMS.build(step) for step in config["test_pipeline"]])
-        self.model = checkpoint.build().to(device).eval()
-        self.model.precision = precision_on(device, config["precision"], self.model.backbone)
-        self.pipeline.set_training_fps(self.meta.timing.fps)
-        extractor = build_extractor(config)
-        self.extraction = Extraction(extractor, str(device)) if extractor else None
-        self.kind = (extractor or self.model.backbone).accepts.kind  # The kind that a user gives it.
-        self.read_options = read_options(self.meta)
+    Attributes:
+        kind: The kind of clip that a user gives it.
+        origin: Equal for streams whose pipelines start from the same clip.
+    """
+
+    def __init__(self, meta: ModelMeta, network: Network, extraction: Extraction | None) -> None:
+        self.meta, self.network, self.extraction = meta, network, extraction
+        self.task = task_of(meta.config)
+        self.kind = extraction.extractor.accepts.kind if extraction else network.kind
+        self.origin = extraction.settings if extraction else self.kind
+        self.read_options = read_options(meta)
+        self.pipeline = build_pipeline(meta.config)
+        self.pipeline.set_training_fps(meta.timing.fps)
+        if meta.reader is None:
+            self.pipeline.keep_stored_pixels()
+
+    def prepare(self, clip: Clip, extracted: Results) -> Clip:
+        """Run the extractor and the pipeline's fixed steps. Streams share results through ``extracted``."""
+        if self.extraction:
+            clip = self.extraction.apply(clip, extracted)
+        return self.pipeline.prepared(clip)
+
+    def views(self, prepared: Clip) -> NDArray[Any]:
+        """Return the network's input for a clip that has been through ``prepare``."""
+        self._check(prepared)
+        return np.ascontiguousarray(self.pipeline.finish(prepared, None))
 
     def probabilities(self, prepared: Clip) -> Probabilities:
-        """Classify a clip that has been through the pipeline's fixed steps."""
-        if (layout := getattr(prepared, "layout", None)) != self.meta.input.layout:
-            found, needed = (getattr(item, "name", None) for item in (layout, self.meta.input.layout))
-            raise ValueError(f"the model reads the layout {needed!r}, not {found!r}")
-        if len(prepared) == 0:
-            raise ValueError("it has no frames")
+        """Classify a clip that has been through ``prepare``."""
+        views = self.views(prepared)
         if prepared.is_empty:
-            return np.full(len(self.meta.classes), 1 / len(self.meta.classes))
-        views = torch.from_numpy(np.ascontiguousarray(self.pipeline.finish(prepared, None)))
-        shape, trained = tuple(views.shape[1:]), self.meta.input.shape
-        mismatch = f"it becomes {'x'.join(map(str, shape))}, and the model was built for {self.meta.input}"
-        if shape[-1] != trained[-1]:
-            parts = "coordinates" if layout else "channels"
+            return self.task.neutral(len(self.meta.classes))
+        return self.task.merge_views(self.run(views).probabilities).astype(np.float64)
+
+    def moment_probabilities(self, window: Clip) -> Probabilities:
+        """Label each frame of a window. The last class is "no action"."""
+        self._check(window)
+        view = self.pipeline.window(window, None).to_array()
+        return self.run(np.ascontiguousarray(view[None])).probabilities[0].astype(np.float64)
+
+    def run(self, views: NDArray[Any]) -> NetworkOutput:
+        """Run the network, and explain why if it cannot take these views."""
+        shape, trained = views.shape[1:], self.meta.input
+        mismatch = f"it becomes {'x'.join(map(str, shape))}, and the model was built for {trained}"
+        if shape[-1] != trained.shape[-1]:
+            parts = "coordinates" if trained.layout else "channels"
             raise ValueError(f"{mismatch}: it has other {parts} than the training clips")
-        if self.model.cls_head.fixed_size and shape != trained:
+        if self.network.fixed_size and shape != trained.shape:
             raise ValueError(mismatch)
-        unlabelled = torch.zeros(1, dtype=torch.int64)
         try:
-            with torch.inference_mode():
-                batch = Batch(views[None], self.model.backbone.hints(views), unlabelled, unlabelled)
-                (row,) = self.model.test_step(batch)
+            output = self.network(views)
         except RuntimeError as error:
             cause = str(error).partition("\n")[0]
-            raise ValueError(cause if shape == trained else f"{mismatch}: {cause}") from error
-        if not row.isfinite().all():
+            raise ValueError(cause if shape == trained.shape else f"{mismatch}: {cause}") from error
+        if not np.isfinite(output.probabilities).all():
             raise ValueError("the model's output for it is not finite")
-        return row.double().numpy()
+        return output
+
+    def _check(self, clip: Clip) -> None:
+        layout, trained = getattr(clip, "layout", None), self.meta.input.layout
+        if layout != trained:
+            found, needed = (getattr(item, "name", None) for item in (layout, trained))
+            raise ValueError(f"the model reads the layout {needed!r}, not {found!r}")
+        if len(clip) == 0:
+            raise ValueError("it has no frames")

@@ -18,12 +18,19 @@ from actiontk.loading.cache_store import CacheStore
 
 
 class Extraction:
-    """An extractor on a device, with those that it needs. Its model is loaded when a clip first needs it."""
+    """An extractor on a device, with those that it needs. Its model is loaded when a clip first needs it.
 
-    def __init__(self, extractor: Extractor, device: str = "cpu") -> None:
+    With ``folder``, the model is loaded from the files that ``export`` wrote there.
+    """
+
+    def __init__(self, extractor: Extractor, device: str = "cpu", folder: Path | None = None) -> None:
         self.extractor = extractor
         self.device = device
-        self.needs = [Extraction(needed, device) for needed in extractor.needs]
+        self.folder = folder
+        self.needs = [
+            Extraction(needed, device, folder and folder / f"needs_{number}")
+            for number, needed in enumerate(extractor.needs)
+        ]
         self._loaded: Extractor | None = None
         # Equal settings give equal results, so streams can share them.
         self.settings: str = " ".join([describe(extractor), *(needed.settings for needed in self.needs)])
@@ -42,9 +49,23 @@ class Extraction:
         """The extractor, ready for clips."""
         if self._loaded is None:
             extractor = copy.copy(self.extractor)
-            extractor.load(self.device)
+            if self.folder:
+                extractor.load_exported(self.folder)
+            else:
+                extractor.load(self.device)
             self._loaded = extractor
         return self._loaded
+
+    def with_needs(self) -> list["Extraction"]:
+        """Return every extraction that this one needs, directly or not, and then itself."""
+        return [*(each for needed in self.needs for each in needed.with_needs()), self]
+
+    def export(self, folder: Path) -> None:
+        """Write the model's files, and those of the extractors that it needs."""
+        folder.mkdir(parents=True)
+        self.loaded.export(folder)
+        for number, needed in enumerate(self.needs):
+            needed.export(folder / f"needs_{number}")
 
     def run(self, clip: Clip, *needed: Clip) -> bytes:
         """Extract from a clip, given the results of ``needs``. Return what the cache stores."""

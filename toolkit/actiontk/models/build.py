@@ -49,8 +49,14 @@ def dry_run(
         raise IncompatibleError(
             f"{names[0]} with {names[1]} cannot take clips of shape {spec}: {cause}"
         ) from error
-    if logits.ndim != 2 + len(task.logit_axes) or (len(logits), logits.shape[-1]) != (2, num_classes):
+    if logits.ndim != 2 + len(task.logit_axes) or (len(logits), logits.shape[-1]) != (
+        2,
+        task.outputs(num_classes),
+    ):
         axes = " x ".join(("batch", *task.logit_axes, "classes"))
+        suited = [name for name, other in TASKS.items() if logits.ndim == 2 + len(other.logit_axes)]
+        if suited and TASKS[suited[0]] is not task:
+            raise IncompatibleError(f"{names[1]} is a head for task={suited[0]!r}, which gives no {axes}.")
         raise PluginError(f"{names[1]} must return {axes}, not {tuple(logits.shape)}.")
     return features
 

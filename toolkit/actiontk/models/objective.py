@@ -31,9 +31,9 @@ class Objective:
     def __call__(self, logits: torch.Tensor, batch: Batch) -> torch.Tensor:
         """Return a batch's loss. Mixed clips count for both of their labels."""
         loss = self._loss(logits, batch.labels)
-        if batch.mixed_labels is None:
-            return loss
-        return (1 - batch.mixed_share) * loss + batch.mixed_share * self._loss(logits, batch.mixed_labels)
+        if batch.mixed_labels is not None:
+            loss = (1 - batch.mixed_share) * loss + batch.mixed_share * self._loss(logits, batch.mixed_labels)
+        return loss + self.task.penalty(logits)
 
     def _loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         rows, labels = self.task.loss_inputs(logits, targets)
@@ -58,8 +58,10 @@ def build_objective(
             raise ConfigError(f"{type(head).__name__} has a loss of its own, so remove model.loss.")
         return Objective(task, head_loss, smoothing)
     config = model.get("loss") or task.default_loss
+    # An output that is no class, such as "no action", counts as the commonest one.
+    counts = [*class_counts, *[max(class_counts)] * (task.outputs(len(class_counts)) - len(class_counts))]
     loss: nn.Module = LOSSES.build(
-        config, num_classes=len(class_counts), class_counts=list(class_counts), label_smoothing=smoothing
+        config, num_classes=len(counts), class_counts=counts, label_smoothing=smoothing
     )
     if any(weight.requires_grad for weight in loss.parameters()):
         raise PluginError(

@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from actiontk.data.dataset import Record
+from actiontk.data.moments import UNLABELLED
 from actiontk.errors import ConfigError, suggest
 from actiontk.evaluation.metrics import accuracies
 from actiontk.evaluation.scores import Scores
 
 if TYPE_CHECKING:
     import torch
+
+_SMOOTHING, _LARGEST_CHANGE = 0.15, 4.0  # As in MS-TCN. The change is in a log-probability.
 
 
 class Task(ABC):
@@ -23,16 +26,26 @@ class Task(ABC):
         default_loss: The loss for a config that names none.
         metrics: The titles of the figures by which a checkpoint may be chosen. The first is the main one.
         logit_axes: The axes of a head's output, between the batch and the classes.
+        labels_moments: It is trained on whole recordings, and gives each moment of one a label.
     """
 
     default_loss: ClassVar[Mapping[str, Any]]
     metrics: ClassVar[Mapping[str, str]]
     logit_axes: ClassVar[tuple[str, ...]]
+    labels_moments: ClassVar[bool] = False
 
     @property
     def main_metric(self) -> str:
         """The name of the figure that progress lines and the history show."""
         return next(iter(self.metrics))
+
+    def outputs(self, num_classes: int) -> int:
+        """Return the size of the last axis of a head's output."""
+        return num_classes
+
+    def penalty(self, logits: "torch.Tensor") -> "torch.Tensor | float":
+        """Return what is added to the loss, whatever the targets."""
+        return 0.0
 
     @abstractmethod
     def targets(self, records: Sequence[Record]) -> NDArray[np.int64]:
@@ -70,7 +83,7 @@ class ClipTask(Task):
 
     default_loss: ClassVar[Mapping[str, Any]] = {"type": "CrossEntropy"}
     metrics: ClassVar[Mapping[str, str]] = {"top1": "top-1", "mean_class": "mean class"}
-    logit_axes = ()
+    logit_axes: ClassVar[tuple[str, ...]] = ()
 
     def targets(self, records: Sequence[Record]) -> NDArray[np.int64]:
         """Return each record's class number."""
@@ -103,8 +116,45 @@ class ClipTask(Task):
         return np.argsort(-probabilities, axis=-1, kind="stable")
 
 
+class TimelineTask(ClipTask):
+    """One label for each moment, with "no action" after the classes. A cut clip gets its moments' mean.
+
+    A head gives logits from each of its stages. All are trained, and the last is the answer.
+    """
+
+    logit_axes = ("stage", "time")
+    labels_moments = True
+
+    def outputs(self, num_classes: int) -> int:
+        """Add "no action"."""
+        return num_classes + 1
+
+    def penalty(self, logits: "torch.Tensor") -> "torch.Tensor":
+        """Penalise changes from one moment to the next, up to a limit that lets an action begin."""
+        logs = logits.log_softmax(-1)
+        changes = logs[:, :, 1:] - logs[:, :, :-1].detach()
+        return _SMOOTHING * changes.square().clamp(max=_LARGEST_CHANGE**2).mean()
+
+    def loss_inputs(
+        self, logits: "torch.Tensor", targets: "torch.Tensor"
+    ) -> tuple["torch.Tensor", "torch.Tensor"]:
+        """Make a row of each labelled moment in each stage. A clip's label holds for all its moments."""
+        labels = targets.reshape(len(logits), 1, -1).expand(logits.shape[:-1])
+        labelled = labels != UNLABELLED
+        return logits[labelled], labels[labelled]
+
+    def activate(self, logits: "torch.Tensor") -> "torch.Tensor":
+        """Apply a softmax to the last stage."""
+        return logits[:, -1].softmax(-1)
+
+    def merge_views(self, probabilities: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Average the views and the moments, and leave out "no action"."""
+        actions = probabilities[..., :-1].mean((0, 1)) + np.finfo(np.float32).tiny
+        return np.asarray(actions / actions.sum())
+
+
 DEFAULT_TASK = "clip"
-TASKS: dict[str, Task] = {DEFAULT_TASK: ClipTask()}
+TASKS: dict[str, Task] = {DEFAULT_TASK: ClipTask(), "timeline": TimelineTask()}
 
 
 def task_of(stream: Mapping[str, Any]) -> Task:

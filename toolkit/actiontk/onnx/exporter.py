@@ -47,7 +47,7 @@ def to_onnx(
     import torch
 
     try:
-        with _quiet():
+        with quiet():
             program = torch.onnx.export(
                 module,
                 (example,),
@@ -77,7 +77,7 @@ def to_onnx(
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Hide the exporter's notes on its own internals."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from actiontk.config.literals import Config
 from actiontk.data.clip_info import Timing
 from actiontk.data.input_spec import InputSpec, MapShape
+from actiontk.models.task import task_of
 from actiontk.plugins.discovery import OWN_DISTRIBUTION, discover
 
 if TYPE_CHECKING:
@@ -40,13 +41,17 @@ class ModelMeta:
         """Build the model, with fresh weights."""
         from actiontk.models.build import build_recognizer  # Only here, since the rest needs no torch.
 
-        return build_recognizer(self.config["model"], self.input, len(self.classes), self.features)
+        return build_recognizer(
+            self.config["model"], self.input, len(self.classes), self.features, task_of(self.config)
+        )
 
     def to_plain(self) -> dict[str, Any]:
         """Return plain values, with the versions and the plugins in use."""
         from actiontk.models.build import dry_run
 
-        features = self.features or dry_run(self.config["model"], self.input, len(self.classes))
+        features = self.features or dry_run(
+            self.config["model"], self.input, len(self.classes), task_of(self.config)
+        )
         return {
             "stream": self.stream,
             "config": self.config,

@@ -118,6 +118,11 @@ class WorkDir:
         return self.path / "scores.npz"
 
     @property
+    def known_clips(self) -> Path:
+        """What is kept of the training clips, to tell a clip that is unlike every class."""
+        return self.path / "known.npz"
+
+    @property
     def metrics(self) -> Path:
         """The figures of the result, with what its fusion fitted."""
         return self.path / "metrics.json"

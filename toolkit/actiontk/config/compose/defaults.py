@@ -1,19 +1,20 @@
 """A default experiment for a folder or file of clips that is given in place of a config."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from actiontk.config.compose.recipes import outline_for_clips
+from actiontk.config.compose.recipes import chooses_model, outline_for_clips
+from actiontk.config.compose.timeline_streams import with_timeline_streams
 from actiontk.config.config_file import BASE
 from actiontk.config.experiment import Experiment, read_experiment
 from actiontk.config.literals import Config
 from actiontk.config.overrides import override
 from actiontk.config.stream_spec import StreamSpec
 from actiontk.console import logger
-from actiontk.data.dataset import ListingError
+from actiontk.data.dataset import ListingError, Record, has_recordings
 from actiontk.errors import ActionTKError, ConfigError, DataError, PluginError
 from actiontk.plugins.discovery import OWN_DISTRIBUTION, discover
 from actiontk.plugins.registries import DATASETS
@@ -26,10 +27,17 @@ _EPOCHS = "train_cfg.max_epochs"
 def default_for(path: Path, options: Mapping[str, Any], gpu: bool) -> tuple[Config, Experiment]:
     """Choose how to train on these clips. Return the recipes in use, and the experiment with overrides."""
     outline = outline_for_clips(_dataset_for(path, options.get("dataset.type")), options, gpu)
+    named = chooses_model(options) or not _has_timeline_weights(options)
     options = {key: value for key, value in options.items() if key != BASE}
+    # A stream that is added below cannot be named in an override yet.
+    general = {key: value for key, value in options.items() if not key.startswith("streams.")}
+    listed = read_experiment(outline).with_options(general).imported().completed()
+    training = _training_records(listed)
+    if has_recordings(training) and not named:
+        outline = with_timeline_streams(outline, listed)
     start = replace(read_experiment(outline), name=path.resolve().name if path.is_dir() else path.stem)
     if _EPOCHS not in options:
-        factor = epoch_factor(_training_clips(start.with_options(options).imported().completed()))
+        factor = epoch_factor(len(training))
         scaled = {
             name: override(stream, {_EPOCHS: math.ceil(stream["train_cfg"]["max_epochs"] * factor)})
             for name, stream in start.streams.items()
@@ -43,12 +51,18 @@ def epoch_factor(clips: int) -> float:
     return min(max(math.sqrt(_RECIPE_CLIPS / max(clips, 1)), 1 / _MAX_STRETCH), _MAX_STRETCH)
 
 
-def _training_clips(experiment: Experiment) -> int:
+def _has_timeline_weights(options: Mapping[str, Any]) -> bool:
+    """Tell whether timeline streams would have weights to start from, if a run is to be fine-tuned."""
+    source = options.get("load_from")
+    return not source or any(Path(str(source)).expanduser().glob("*_timeline"))
+
+
+def _training_records(experiment: Experiment) -> Sequence[Record]:
     specs = [StreamSpec(stream) for stream in experiment.streams.values()]
     try:
-        return len(specs[0].dataset.splits({spec.kind for spec in specs}).train)
+        return specs[0].dataset.splits({spec.kind for spec in specs}).train
     except ListingError as error:  # The problems are reported when the clips are listed for use.
-        return len(error.usable.train)
+        return error.usable.train
     except OSError as error:
         raise DataError(f"Cannot read {error.filename}: {error.strerror}.") from error
 

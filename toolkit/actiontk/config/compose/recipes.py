@@ -60,6 +60,11 @@ def outline_for_model(backbone: str, head: str | None, gpu: bool = False) -> Con
     return outline
 
 
+def chooses_model(options: Mapping[str, Any]) -> bool:
+    """Tell whether the overrides name a config, or change a part that differs between streams."""
+    return BASE in options or any(key.startswith(_PARTS_OF_ONE_MODEL) for key in options)
+
+
 def naming(**names: str | None) -> dict[str, Any]:
     """Express the choice of a ``dataset``, ``backbone``, ``head`` or ``fusion`` as overrides."""
     keys = {"backbone": "model.backbone", "head": "model.cls_head"}

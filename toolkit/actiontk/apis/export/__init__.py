@@ -1,0 +1,1 @@
+"""Exporting a run: as ONNX files, or as a bundle that needs no torch."""

@@ -1,0 +1,149 @@
+"""Telling a clip that is unlike every class from one that is like the training clips.
+
+There is a sign of novelty for each stream: the distance from its input to the nearest training clip's.
+Where the run has held-out predictions, the fused model's doubt is another. Each training clip has these signs
+too, measured without its own group, and they set the threshold. No trained weight has a part in a distance,
+since a network draws its own training clips closer together than it would new ones.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from actiontk.data.clips import Clip, Video
+from actiontk.data.npz import read_npz
+from actiontk.data.opencv import cv2
+from actiontk.errors import DataError
+from actiontk.files import atomic_write
+
+Vector = NDArray[np.float32]
+
+KEPT_SHARE = 0.95  # Of new clips that are like the training clips.
+_FRAMES = 32  # That a description is made from.
+_THUMBNAIL = (8, 8)
+_SURE = 0.9  # A higher probability says no more.
+_DOUBT = "/doubt"  # No stream has this name.
+
+
+class Novelty(NamedTuple):
+    """A clip's novelty, in standard deviations of the training clips', and its place among them."""
+
+    score: float | None = None
+    is_known: bool = True
+    is_extreme: bool = False  # It is above every training clip's.
+
+
+def describe_clip(clip: Clip) -> Vector:
+    """Return each value's mean and deviation over time. Video is first shrunk to a thumbnail."""
+    picked = clip.take(np.linspace(0, len(clip) - 1, min(len(clip), _FRAMES)).round().astype(np.intp))
+    if isinstance(picked, Video):
+        frames = [cv2.resize(frame, _THUMBNAIL, interpolation=cv2.INTER_AREA) for frame in picked.frames]
+    else:
+        frames = [picked.take(np.array([index])).to_array() for index in range(len(picked))]
+    values = np.array(frames, np.float32).reshape(len(frames), -1)
+    return np.concatenate([values.mean(0), values.std(0)])
+
+
+@dataclass(frozen=True)
+class KnownClips:
+    """What is kept of the training clips.
+
+    Attributes:
+        descriptions: For each stream, the result of ``describe_clip`` for each clip.
+        signs: Each sign of novelty, for each clip.
+        floors: For each stream, half the usual distance to another class. Less than that says nothing.
+    """
+
+    descriptions: Mapping[str, Vector]
+    signs: Mapping[str, Vector]
+    floors: Mapping[str, Vector]
+
+    @staticmethod
+    def fit(
+        descriptions: Mapping[str, Vector],
+        labels: Sequence[int],
+        groups: Sequence[str],
+        held_out_scores: Vector | None,
+    ) -> "KnownClips | None":
+        """Measure each clip against the other groups' clips. Return None if there are too few to tell."""
+        same_group = np.array(groups)[:, None] == np.array(groups)
+        same_class = np.array(labels)[:, None] == np.array(labels)
+        if len(groups) * (1 - KEPT_SHARE) < KEPT_SHARE or same_group.all() or same_class.all():
+            return None
+        signs, floors = {}, {}
+        for name, rows in descriptions.items():
+            distances = _distances(rows, rows)
+            floors[name] = np.median(np.where(same_class, np.inf, distances).min(1), keepdims=True) / 2
+            signs[name] = np.maximum(np.where(same_group, np.inf, distances).min(1), floors[name])
+        if held_out_scores is not None:
+            signs[_DOUBT] = _doubt(held_out_scores)
+        return KnownClips(descriptions, signs, floors)
+
+    def only(self, streams: Collection[str]) -> "KnownClips":
+        """Return what applies to some of the streams, without the fused model's doubt."""
+        descriptions = {name: rows for name, rows in self.descriptions.items() if name in streams}
+        return KnownClips(descriptions, {name: self.signs[name] for name in descriptions}, self.floors)
+
+    def novelty(self, prepared: Mapping[str, Clip], score: float | None) -> Novelty:
+        """Judge a clip, given as each stream sees it. ``score`` is its highest fused probability."""
+        signs = {}
+        for name, rows in self.descriptions.items():
+            if name in prepared:
+                description = describe_clip(prepared[name])
+                if description.shape == rows.shape[1:]:
+                    signs[name] = np.maximum(_distances(description[None], rows).min(1), self.floors[name])
+        if score is not None and _DOUBT in self.signs:
+            signs[_DOUBT] = _doubt(np.array([score], np.float32))
+        if not signs:
+            return Novelty()
+        novelty = float(self._combined(signs)[0])
+        training = np.sort(self._combined({name: self.signs[name] for name in signs}))
+        threshold = training[math.ceil(KEPT_SHARE * (len(training) + 1) - 1e-9) - 1]
+        return Novelty(novelty, bool(novelty <= threshold), bool(novelty > training[-1]))
+
+    def save(self, path: Path) -> None:
+        """Write a ``.npz`` file."""
+        arrays = {f"description {name}": rows for name, rows in self.descriptions.items()}
+        arrays |= {f"sign {name}": values for name, values in self.signs.items()}
+        arrays |= {f"floor {name}": value for name, value in self.floors.items()}
+        with atomic_write(path) as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+
+    @staticmethod
+    def load(path: Path) -> "KnownClips | None":
+        """Read what ``save`` wrote, if the file is there."""
+        if not path.exists():
+            return None
+        parts: dict[str, dict[str, Vector]] = {"description": {}, "sign": {}, "floor": {}}
+        for key, array in read_npz(path).items():
+            part, _, name = key.partition(" ")
+            parts.get(part, {})[name] = array
+        if not parts["description"].keys() <= parts["sign"].keys() & parts["floor"].keys():
+            raise DataError(f"{path} is not as actiontk wrote it. Without it, every clip counts as known.")
+        return KnownClips(parts["description"], parts["sign"], parts["floor"])
+
+    def _combined(self, signs: Mapping[str, Vector]) -> Vector:
+        """Average the signs, each in standard deviations of its values in training."""
+        standardised = [
+            (values - self.signs[name].mean())
+            / (self.signs[name].std() + 0.01 * self.signs[name].mean() + 1e-6)
+            for name, values in signs.items()
+        ]
+        return np.asarray(np.mean(standardised, axis=0))
+
+
+def _distances(queries: Vector, rows: Vector) -> Vector:
+    """Return the Euclidean distance from each query to each row."""
+    centre = rows.mean(0)  # Subtracting it keeps the precision of the products.
+    queries, rows = queries - centre, rows - centre
+    squares = (queries**2).sum(1)[:, None] + (rows**2).sum(1) - 2 * queries @ rows.T
+    return np.asarray(np.sqrt(np.maximum(squares, 0)))
+
+
+def _doubt(scores: Vector) -> Vector:
+    return np.asarray(-np.log(np.minimum(scores, _SURE)))
