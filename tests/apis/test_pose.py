@@ -134,3 +134,12 @@ def test_what_stops_every_video_is_one_error(cli):
     assert "absent does not exist" in cli.error("pose", "in", "absent", "-o", "out")
     assert "has no option 'peple'" in cli.error("pose", "in", "-o", "out", "--cfg-options", "peple=1")
     assert not os.path.exists("out")
+
+
+def test_train_and_predict_read_the_files_with_no_option():
+    for index in range(4):
+        video(f"in/left/{index}.mp4", *range(200 - 5 * index, 60, -20))
+        video(f"in/right/{index}.mp4", *range(60 + 5 * index, 200, 20))
+    pose("in")
+    actiontk.train("out", work_dir="run", epochs=1, device="cpu")
+    assert actiontk.load("run").predict("out/left/0.npz").label in ("left", "right")

@@ -42,7 +42,7 @@ class BlazePose(Extractor):
         fps: Estimate at most this many frames a second. By default, every frame.
         max_frames: Estimate at most this many frames of a clip, spread over all of it.
         detector: A ``transformers`` object detector, as a Hugging Face repository or a folder, which finds
-            people in place of BlazePose's own. It is far slower, and finds more.
+            people in place of BlazePose's own. It is far slower.
     """
 
     accepts: ClassVar[type[Clip]] = Video
@@ -97,7 +97,7 @@ class BlazePose(Extractor):
             search = TileSearch(self._blaze_detector, self._landmarker, self.people)
         return Tracker(self._landmarker, search, self.people)
 
-    def __call__(self, clip: Video) -> Skeleton:  # type: ignore[override]
+    def __call__(self, clip: Video) -> Skeleton:
         """Return the skeletons in a video. Where nobody is found, they are all zero."""
         tracker = self.tracker()
         frames, seconds = [], []

@@ -25,7 +25,8 @@ class Landmarker:
 
     def __call__(self, frame: Frame, region: Region) -> Pose:
         """Estimate the pose of the person who fills a region."""
-        image = region.crop(frame, _SIDE, cv2.BORDER_REPLICATE).astype(np.float32) / 255
+        image = region.crop(frame, _SIDE, cv2.BORDER_REPLICATE).astype(np.float32)
+        image /= 255
         values, confidence, heat_maps = self._network(image)
         landmarks = values.reshape(-1, 5)  # x, y, z, and the logits of visibility and presence.
         refined, peaks = refine(landmarks[:, :2], heat_maps)

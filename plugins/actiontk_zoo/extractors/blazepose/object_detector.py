@@ -51,7 +51,7 @@ class ObjectDetector:
 def _load(folder: Path) -> tuple[Any, Any]:
     from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-    options = {"local_files_only": True, "trust_remote_code": False}
+    options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     model, report = AutoModelForObjectDetection.from_pretrained(
         folder, use_safetensors=True, output_loading_info=True, **options, **_without_timm(folder)
     )
@@ -71,7 +71,7 @@ def _without_timm(folder: Path) -> dict[str, Any]:
     depths = _RESNET_DEPTHS.get(config.get("backbone"))
     if config.get("model_type") != "detr" or not depths or config.get("dilation"):
         return {}
-    backbone = ResNetConfig(depths=depths, out_indices=[1, 2, 3, 4])
+    backbone = ResNetConfig.from_dict({"depths": depths, "out_indices": [1, 2, 3, 4]})
     config |= {"backbone": None, "backbone_kwargs": None, "backbone_config": backbone}
     config |= {"use_timm_backbone": False, "use_pretrained_backbone": False}
 

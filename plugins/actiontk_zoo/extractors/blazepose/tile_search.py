@@ -23,6 +23,7 @@ _EAGER_FRAMES, _EAGER_SECONDS = 15, 1.0
 _EMPTY_PAUSE, _OPEN_PAUSE, _FULL_PAUSE = 3, 6, 24
 _FAILURES = 2  # The most candidates in a window that are checked in vain.
 _LIKELY = 0.5  # Once someone is seen, candidates with lower scores are not worth checking.
+_ZOOM = 0.85  # The side of a window that is tried again, as a share of the first.
 _GUESSED_SIZES = (0.45, 0.7, 1.0)  # Of someone whom only their motion shows, as shares of the shorter side.
 
 
@@ -76,9 +77,8 @@ class TileSearch:
         if any(pose.region.size < max(frame.shape) / 3 for pose in poses):
             for window, shift in itertools.product(levels[-1], (-0.25, 0.25)):
                 if len(poses) < self._people:
-                    self._look(
-                        frame, Region(window.x + shift * window.size, window.y, 0.85 * window.size), poses
-                    )
+                    x = window.x + shift * window.size
+                    self._look(frame, Region(x, window.y, _ZOOM * window.size), poses)
 
     def _take_turn(self, frame: Frame, poses: list[Pose], try_harder: bool) -> None:
         """Look in the next window. If that finds nobody, ``try_harder`` tries two more ways."""
@@ -87,7 +87,7 @@ class TileSearch:
         self._look(frame, window, poses)
         if poses or not try_harder:
             return
-        self._look(_brightened(frame), replace(window, size=0.85 * window.size, angle=-window.angle), poses)
+        self._look(_brightened(frame), replace(window, size=_ZOOM * window.size, angle=-window.angle), poses)
         if poses or self._frames == 0:
             return
         # The landmark model can follow people whom the detector misses, such as those in depth video.

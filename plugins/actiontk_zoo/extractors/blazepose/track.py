@@ -23,7 +23,8 @@ def colours(frame: Frame, pose: Pose) -> Floats:
     upper = corners[:, 0] + across * (corners[:, 1] - corners[:, 0])
     lower = corners[:, 2] + across * (corners[:, 3] - corners[:, 2])
     points = (upper + down * (lower - upper)).round().astype(int).clip(0, [width - 1, height - 1])
-    return frame[points[..., 1], points[..., 0]].mean(axis=(0, 1), dtype=np.float32) / 255
+    samples = frame[points[..., 1], points[..., 0]]
+    return np.asarray(samples.mean(axis=(0, 1)) / 255, np.float32)
 
 
 class Track:
