@@ -51,13 +51,17 @@ class ObjectDetector:
 def _load(folder: Path) -> tuple[Any, Any]:
     from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
+    from actiontk_zoo.layers.hub_transformer import quiet_transformers
+
     options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-    model, report = AutoModelForObjectDetection.from_pretrained(
-        folder, use_safetensors=True, output_loading_info=True, **options, **_without_timm(folder)
-    )
+    with quiet_transformers():
+        processor = AutoImageProcessor.from_pretrained(folder, **options)
+        model, report = AutoModelForObjectDetection.from_pretrained(
+            folder, use_safetensors=True, output_loading_info=True, **options, **_without_timm(folder)
+        )
     if report["missing_keys"]:
         raise ValueError(f"its weights lack {some(sorted(report['missing_keys']))}.")
-    return AutoImageProcessor.from_pretrained(folder, **options), model
+    return processor, model
 
 
 def _without_timm(folder: Path) -> dict[str, Any]:
