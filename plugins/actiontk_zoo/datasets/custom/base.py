@@ -19,7 +19,6 @@ from actiontk import (
     Source,
     Splits,
     settle_options,
-    some,
 )
 from actiontk.utils import at_least, fraction
 from actiontk_zoo.datasets.common import blank_skeleton, blank_video
@@ -153,13 +152,7 @@ class OwnDataset(ActionDataset):
             return replace(splits, val=(), test=splits.val)
         if self.test_share == 1 or not splits.train:
             return replace(splits, train=(), test=splits.train)
-        total = len(splits.train)
         splits = splits.with_test_split(self.test_share, self.seed)
-        held = sorted({record.group for record in splits.test if record.group})
-        remarks.notes.append(
-            f"No test split is given, so {len(splits.test):,} of {total:,} clips are held out"
-            f" (dataset.seed={self.seed}){f', with all those of {some(held)}' if held else ''}."
-        )
         if not splits.test and not remarks.problems:
             raise DataError(
                 f"{self.root} cannot be split: no class has clips of two groups or recordings that are"

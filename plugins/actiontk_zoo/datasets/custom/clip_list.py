@@ -57,10 +57,11 @@ class ClipList(OwnDataset):
         self.columns = {
             key: None if header is None else str(header) for key, header in (columns or {}).items()
         }
-        for key in (key for key in self.columns if not role_of(key)):
-            raise ValueError(
-                f"columns has no key {key!r}. {suggest(key, [*ROLES, 'start_frame', 'end_frame'])}"
-            )
+        for key in self.columns:
+            if not role_of(key):
+                raise ValueError(
+                    f"columns has no key {key!r}. {suggest(key, [*ROLES, 'start_frame', 'end_frame'])}"
+                )
 
     @classmethod
     def options_for(cls, path: Path) -> dict[str, Any] | None:

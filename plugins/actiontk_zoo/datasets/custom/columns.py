@@ -68,11 +68,14 @@ def choose_columns(table: Table, named: Named, remarks: Remarks) -> tuple[dict[s
             columns[role] = header if header in table.header else headers[plain(header)]
     # Of a time in seconds and the same in frames, the seconds are used.
     times = sorted(filter(time_role, headers), key=lambda name: "frame" in name)
-    for role in (role for role in ROLES if role not in given):
-        names = _HEADERS.get(role) or [name for name in times if time_role(name) == role]
-        free = [headers[name] for name in names if name in headers and headers[name] not in columns.values()]
-        if free:
-            columns[role] = free[0]
+    for role in ROLES:
+        if role not in given:
+            names = _HEADERS.get(role) or [name for name in times if time_role(name) == role]
+            free = [
+                headers[name] for name in names if name in headers and headers[name] not in columns.values()
+            ]
+            if free:
+                columns[role] = free[0]
     if "end" in columns or ("start" not in columns and "duration" not in given):
         columns.pop("duration", None)
     if "label" not in columns or not columns.keys() & CLIP_ROLES:
@@ -94,10 +97,11 @@ def _check_unused(
             raise DataError(f"{table.path} has two columns named {header}. Remove or rename one.")
     unused = [header for header in table.header if header not in columns.values()]
     second_label = re.compile(rf"{re.escape(plain(columns['label']))}\d")
-    for header in (header for header in unused if second_label.fullmatch(plain(header))):
-        places = [place for place, row in table.rows if row[header]]
-        if places:
-            raise DataError(f"{some(places)}: {header} gives a second label, and a clip has one label.")
+    for header in unused:
+        if second_label.fullmatch(plain(header)):
+            places = [place for place, row in table.rows if row[header]]
+            if places:
+                raise DataError(f"{some(places)}: {header} gives a second label, and a clip has one label.")
     complete = "start" in columns and ("end" in columns or "duration" in columns)
     suspects = [] if complete or settled - columns.keys() else _possible_times(table, columns, unused)
     if suspects:

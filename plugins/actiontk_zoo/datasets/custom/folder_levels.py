@@ -40,8 +40,9 @@ def class_level(root: Path, tree: Collection[Parts], is_class: Callable[[str], b
     levels: dict[int, list[str]] = {}
     for level in range(max(map(len, tree), default=0)):
         parents = defaultdict(set)
-        for parts in (parts for parts in tree if len(parts) > level):
-            parents[fold_name(parts[level])].add(parts[:level])
+        for parts in tree:
+            if len(parts) > level:
+                parents[fold_name(parts[level])].add(parts[:level])
         repeating = sum(len(own) > 1 for own in parents.values())
         common = sum(len(parts) > level for parts in tree) > len(tree) / 2
         if len(parents) > 1 and (not levels or (common and repeating >= len(parents) / 2)):

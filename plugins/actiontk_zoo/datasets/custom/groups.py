@@ -46,9 +46,10 @@ def assign_groups(
 def split_by_group(entries: Sequence[Entry], test_groups: Sequence[str], root: Path) -> list[Entry]:
     """Put exactly these groups in the test split."""
     groups = {_key(entry.group): entry.group for entry in entries if entry.group}
-    for name in (name for name in test_groups if _key(name) not in groups):
-        advice = suggest(name, groups.values()) if groups else "Its clips have no groups."
-        raise DataError(f"dataset.test_groups names {name!r}, which is not in {root}. {advice}")
+    for name in test_groups:
+        if _key(name) not in groups:
+            advice = suggest(name, groups.values()) if groups else "Its clips have no groups."
+            raise DataError(f"dataset.test_groups names {name!r}, which is not in {root}. {advice}")
     if any(entry.split for entry in entries):
         raise DataError(f"{root} gives its own splits, so remove dataset.test_groups.")
     held = {groups[_key(name)] for name in test_groups}

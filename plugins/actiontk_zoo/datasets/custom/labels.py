@@ -56,12 +56,16 @@ def number_labels(
     else:
         classes, numbers = _given_classes(names, set(keys.values()), first_label, remarks)
     found = {label: numbers[key] for label, key in keys.items() if key in numbers}
-    for label in (label for label in counts if label not in found and label not in faults):
-        named = isinstance(keys[label], str) and len(faults) < _SUGGESTIONS
-        faults[label] = f"is not one of the classes. {suggest(label, classes) if named else ''}".rstrip(". ")
-    for entry in (entry for entry in entries if entry.label not in found):
-        ending = "" if faults[entry.label].endswith("?") else "."
-        remarks.problems.append(f"{entry.place}: the label {entry.label} {faults[entry.label]}{ending}")
+    for label in counts:
+        if label not in found and label not in faults:
+            named = isinstance(keys[label], str) and len(faults) < _SUGGESTIONS
+            faults[label] = f"is not one of the classes. {suggest(label, classes) if named else ''}".rstrip(
+                ". "
+            )
+    for entry in entries:
+        if entry.label not in found:
+            ending = "" if faults[entry.label].endswith("?") else "."
+            remarks.problems.append(f"{entry.place}: the label {entry.label} {faults[entry.label]}{ending}")
     return classes, found
 
 
@@ -97,8 +101,9 @@ def _given_classes(
     numbers = {label_key(name): number for number, name in enumerate(classes)}
     counts = Counter(map(label_key, classes))
     repeated = [name for name in classes if counts[label_key(name)] > 1]
-    for name in (name for name in repeated if label_key(name) in used):
-        raise DataError(f"dataset.classes has {name!r} twice, so that label could be either. Rename one.")
+    for name in repeated:
+        if label_key(name) in used:
+            raise DataError(f"dataset.classes has {name!r} twice, so that label could be either. Rename one.")
     labels: Sequence[int] = list(names) if isinstance(names, Mapping) else range(len(classes))
     numbered = {key for key in used if isinstance(key, int) and key >= 0} - numbers.keys()
     if numbered and not isinstance(names, Mapping):

@@ -64,15 +64,19 @@ def _clashes(same: Sequence[Entry]) -> Iterator[tuple[Entry, str]]:
 
 
 def _clash(entry: Entry, first: Entry, overlapping: Sequence[Entry]) -> str | None:
-    for other in (other for other in overlapping if other.split != entry.split):
-        verb = "is the same clip as" if other.span == entry.span else "overlaps"
-        return f"{entry.place} ({entry.split}) {verb} {other.place} ({other.split}). Keep it in one split."
+    for other in overlapping:
+        if other.split != entry.split:
+            verb = "is the same clip as" if other.span == entry.span else "overlaps"
+            return (
+                f"{entry.place} ({entry.split}) {verb} {other.place} ({other.split}). Keep it in one split."
+            )
     if first is not entry:
         again = "again" if first.label == entry.label else f"as {entry.label}, not as {first.label}"
         return f"{entry.place}: this lists the clip of {first.place} {again}."
-    for other in (other for other in overlapping if _contradicts(other, entry)):
-        rows = f"{entry.place} ({entry.label}) overlaps {other.place} ({other.label})"
-        return f"{rows}, and a moment has one label."
+    for other in overlapping:
+        if _contradicts(other, entry):
+            rows = f"{entry.place} ({entry.label}) overlaps {other.place} ({other.label})"
+            return f"{rows}, and a moment has one label."
     return None
 
 

@@ -76,7 +76,8 @@ def tier_table(request: Request, annotations: Sequence[Annotation], dependent: s
         )
     header = ["video", "label", "group", "start", "end"]
     rows: list[Row] = []
-    for item in (item for item in annotations if item.tier in used):
-        cells = [item.video, item.label, item.participant, item.start, item.end]
-        rows.append((item.place, dict(zip(header, cells, strict=True))))
+    for item in annotations:
+        if item.tier in used:
+            cells = [item.video, item.label, item.participant, item.start, item.end]
+            rows.append((item.place, dict(zip(header, cells, strict=True))))
     return Table(request.path, header, rows, own_label=True)

@@ -68,12 +68,13 @@ def read(request: Request, tasks: Sequence[Task]) -> Table:
             "Label Studio's frame numbers are taken for the videos' own. If the project's frameRate (24"
             " unless it was set) is not the videos', set dataset.fps to it."
         )
-    rows: list[Row] = []
+    rows: dict[tuple[str, ...], Row] = {}
     for item, place in ranges.items():
         if chosen in (None, item.control):
             times = [frames / (item.rate or 1) for frames in (item.start, item.stop - item.start)]
-            rows.append((place, dict(zip(header, [item.video, item.label, *map(str, times)], strict=True))))
-    return Table(request.path, header, rows, own_label=True)
+            cells = (item.video, item.label, *map(str, times))
+            rows.setdefault(cells, (place, dict(zip(header, cells, strict=True))))
+    return Table(request.path, header, list(rows.values()), own_label=True)
 
 
 def _ranges(request: Request, task: Task) -> Iterator[_Range]:
