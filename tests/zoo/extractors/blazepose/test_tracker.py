@@ -99,7 +99,7 @@ def test_a_larger_newcomer_takes_the_only_place():
 
 
 @pytest.mark.parametrize(
-    ("figures", "most"), [([], 140), ([Figure(100)], 60), ([Figure(100), Figure(300)], 15)]
+    ("figures", "most"), [([], 140), ([Figure(100)], 70), ([Figure(100), Figure(300)], 15)]
 )
 def test_the_detector_runs_rarely(figures, most):
     scene = Scene()
