@@ -42,7 +42,10 @@ FAMILIES = {
 
 def model_files(name: str) -> tuple[Path, Path, Path]:
     """Find or download a model's config, its preprocessor's config and its weights."""
-    config = model_file(name, "config.json")
+    try:
+        config = model_file(name, "config.json")
+    except DataError as error:
+        raise DataError(f"{error} Put preprocessor_config.json and model.safetensors beside it.") from error
     return config, model_file(name, family_of(_read_json(config), name).preprocessor), model_file(name)
 
 

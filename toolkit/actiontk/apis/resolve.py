@@ -7,7 +7,7 @@ from typing import Any
 from actiontk.config.compose.defaults import default_for
 from actiontk.config.experiment import ConfigLike, Experiment, load_experiment
 from actiontk.config.locate import packaged
-from actiontk.config.stream_spec import build_extractor
+from actiontk.config.stream_parts import build_extractor
 from actiontk.console import logger
 from actiontk.errors import ConfigError, DataError
 from actiontk.models.device import device_named
