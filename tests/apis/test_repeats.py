@@ -52,6 +52,7 @@ def test_folds_score_each_clip_once_and_a_last_model_trains_on_all(cli):
         if not hit
     }
     assert {clip["id"] for clip in metrics["likely_wrong_labels"]} == wrong
+    assert not any("held out" in note for note in metrics["notes"])
     assert "Top-1 of the 3 runs" in printed.stdout
     assert actiontk.Result.load(WorkDir(Path("run"))).metrics == metrics
     assert actiontk.load("run").predict("clips/a/anna_1.npy").label in "ab"

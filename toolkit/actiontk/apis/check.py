@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from actiontk.apis.compose import compose
-from actiontk.apis.preflight import check_experiment, check_fusable, check_validation, describe_model
+from actiontk.apis.preflight import (
+    check_experiment,
+    check_fusable,
+    check_validation,
+    describe_model,
+    note_drawn_split,
+)
 from actiontk.apis.resolve import fetch_weights, resolve
 from actiontk.apis.sheet import save_sheet
 from actiontk.apis.stream_data import list_splits, read_split_data, require_clips
@@ -118,6 +124,8 @@ def _list_streams(experiment: Experiment, findings: Findings) -> dict[str, tuple
             streams |= {name: (specs[name], own) for name, own in listed.items()}
     for name, (spec, splits) in streams.items():
         _count(name, splits, findings)
+        if name == next(iter(streams)):
+            note_drawn_split(splits)
         with _noting(findings):
             require_clips(spec, splits, "train", "test")
         with _noting(findings):

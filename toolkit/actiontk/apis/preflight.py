@@ -72,6 +72,18 @@ def check_validation(experiment: Experiment, spec: StreamSpec, splits: Splits) -
         )
 
 
+def note_drawn_split(splits: Splits) -> None:
+    """Say which clips are held out, if the data gives no test split. Call it once their sides are final."""
+    if not splits.test_draw:
+        return
+    groups = sorted({str(record.group) for record in splits.test if record.group is not None})
+    logger.warning(
+        f"No test split is given, so {len(splits.test):,} of {len(splits.records):,} clips are held out"
+        + (f", from {some(groups, 10)}" if groups else "")
+        + ". Another dataset.seed holds out others."
+    )
+
+
 def held_out_folds(experiment: Experiment) -> int:
     """Return the folds from which the fusion is fitted where there is no validation split; 0 for none."""
     fusion = FUSIONS.build(experiment.fusion) if experiment.fusion else None

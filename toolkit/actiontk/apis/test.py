@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from actiontk.apis.figures import metrics_for_testing, with_figures
-from actiontk.apis.preflight import check_sizes
+from actiontk.apis.preflight import check_sizes, note_drawn_split
 from actiontk.apis.recordings import make_timelines, with_timeline_figures
 from actiontk.apis.stream_data import (
     list_splits,
@@ -138,6 +138,7 @@ def _test_data(run: Run, trained: Run, device: str) -> tuple[dict[str, SplitData
     for name, spec in specs.items():
         check_sizes(spec, run.checkpoints[name].meta, data[name].values())
     first = next(iter(specs))
+    note_drawn_split(listed[first])
     summary = describe_split(listed[first], seen) | {
         "untrained_classes": run.checkpoints[first].info.get("untrained_classes", []),
         "left_out": left_out | {"bad": len(skipped) + len(missing_ids(streams, data))},

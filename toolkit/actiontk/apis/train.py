@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+from actiontk.apis.preflight import note_drawn_split
 from actiontk.apis.resolve import fetch_weights, resolve
 from actiontk.apis.training.conclude import conclude
 from actiontk.apis.training.find_run import data_roots, find_work_dir, is_data_gone
@@ -86,6 +87,7 @@ def train(
                 return kept
         history = run_on_rank0(partial(History.of, experiment, earlier))
         parts = plan(experiment, Listing.of(experiment, wanted), history, folds, seeds)
+        note_drawn_split(parts[0].splits)
         if not earlier:
             run_on_rank0(partial(fetch_weights, experiment, config))
         jobs = Jobs.prepare(parts[0], earlier, launcher)
@@ -115,8 +117,10 @@ def _result_without_data(run: WorkDir, experiment: Experiment, repeats: int) -> 
 
 def _train_part(part: Part, jobs: Jobs, run: WorkDir, launcher: Launcher) -> None:
     folder = part.within(run)
+    if part.folder or not part.splits.test:
+        title = part.folder.replace(".", " ").capitalize() or "The last model"
+        logger.info(f"{title}: {len(part.splits.train):,} training and {len(part.splits.test):,} test clips.")
     if part.folder:
-        logger.info(f"{part.folder.replace('.', ' ').capitalize()}:")
         run_on_rank0(partial(folder.begin, part.experiment))
     run_on_rank0(partial(folder.add_bad_clips, jobs.bad_clips))
     for name in part.streams:

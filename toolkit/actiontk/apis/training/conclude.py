@@ -59,8 +59,7 @@ def _cross_validated(last: Part, run: WorkDir, pooled: Result) -> Result:
     experiment, config = last.experiment, last.experiment.fusion
     fits = bool(config and FUSIONS.class_of(config).needs_validation)
     validation = {name: run.stream(name).val_scores for name in pooled.streams}
-    validated = any(splits.val for _, splits in last.streams.values())
-    result = with_figures(pooled, experiment.streams, validation if validated else {})
+    result = with_figures(pooled, experiment.streams, validation if last.splits.val else {})
     for name, (_, splits) in last.streams.items():
         if fits and not splits.val:
             pooled.streams[name].save(validation[name])

@@ -69,6 +69,12 @@ class Part:
     ancestors: Mapping[str, Sequence[Generation]]
     summary: dict[str, Any]
 
+    @property
+    def splits(self) -> Splits:
+        """The first stream's splits. All the streams have the same test clips."""
+        _, splits = next(iter(self.streams.values()))
+        return splits
+
     def within(self, run: WorkDir) -> WorkDir:
         """Return the part's own work directory."""
         return WorkDir(run.path / self.folder)
