@@ -51,18 +51,6 @@ def introduce(fusion: Fusion, streams: Sequence[str]) -> None:
         raise IncompatibleError(f"{type(fusion).__name__}: {error}") from error
 
 
-def fuse_scores(
-    streams: Mapping[str, Scores], fusion: Fusion, validation: Mapping[str, Scores]
-) -> tuple[Scores, dict[str, Any]]:
-    """Fit a fusion and fuse streams. Return the result, and what the fusion fitted."""
-    introduce(fusion, list(streams))
-    fitted = {}
-    if fusion.needs_validation:
-        held_out = join_scores(validation, "error", next(iter(streams.values())).classes)
-        fitted = fusion.fit(held_out.probabilities, held_out.labels)
-    return apply_fusion(streams, fusion), fitted
-
-
 def apply_fusion(streams: Mapping[str, Scores], fusion: Fusion, missing: Missing = "error") -> Scores:
     """Fuse streams by clip id, with a fusion that is ready. The classes are in the first stream's order."""
     classes = list(next(iter(streams.values())).classes)
