@@ -139,6 +139,28 @@ def test_caveats_folds_and_doubtful_labels_are_shown(tmp_path):
     assert "<p>Two clips are short.</p>" in page.source and "alice" not in page.source
 
 
+def test_a_timeline_is_drawn_to_scale_in_the_colours_of_its_labels(tmp_path):
+    def segments(*parts):
+        return [dict(start=start, end=end, label=label, score=1.0) for start, end, label in parts]
+
+    worst = dict(
+        id="/home/alice/day1.mp4",
+        seconds=20.0,
+        true=segments((0, 5, "<b>walk"), (10, 20, "run")),
+        predicted=segments((1, 12, "run")),
+    )
+    figures = dict(f1_10=0.9, f1_25=0.8, f1_50=0.7, edit=0.6, frame_accuracy=0.5, false_alarms_per_hour=12.34)
+    details = dict(timeline=figures | dict(recordings=1, worst=[worst]))
+    run = write_run(tmp_path / "run", random_scores(9, CLASSES), details=details)
+    page = report(run)
+    assert page.tables["timeline"][1] == ["90.0%", "80.0%", "70.0%", "60.0%", "50.0%", "12.3"]
+    walk, true_run, predicted_run = re.findall(r"--hue:(\d+);left:([\d.]+)%;width:([\d.]+)%", page.source)
+    assert (true_run[1:], predicted_run[1:]) == (("50.00", "50.00"), ("5.00", "55.00"))
+    assert true_run[0] == predicted_run[0] != walk[0]
+    assert "day1.mp4" in page.source and "alice" not in page.source and "<b>walk" not in page.source
+    assert "day1" not in report(run, mistakes=0).source
+
+
 def test_a_stream_with_an_extractor_shows_its_video(tmp_path):
     dataset = dict(type="StickFigures")
     splits = actiontk.DATASETS.build(dataset).splits({"video"})

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,6 +62,12 @@ class Chart(NamedTuple):
 def colour(index: int) -> str:
     """Return the style of a series: six colours, and then the same again in dashes."""
     return f"series{index % 6}" + " dashed" * (index // 6 % 2)
+
+
+def label_hues(recordings: Iterable[Mapping[str, Any]]) -> dict[str, int]:
+    """Spread the labels of some recordings' segments evenly around the colour wheel."""
+    labels = sorted({part["label"] for own in recordings for part in (*own["true"], *own["predicted"])})
+    return {label: (210 + 360 * index // len(labels)) % 360 for index, label in enumerate(labels)}
 
 
 def training_charts(histories: Mapping[str, History]) -> list[Chart]:

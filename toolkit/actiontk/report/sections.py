@@ -61,6 +61,8 @@ def run_section(run: NamedRun, count: int, data_root: PathLike | None) -> dict[s
         "caveats": [caveat for caveat in run.result.caveats if not mentions_folder(caveat)],
         "fusion": without_folders(run.result.fusion),
         "views": views,
+        "names_clips": count > 0,
+        "timeline": metrics.get("timeline"),
         "repeats": metrics.get("runs", []),
         "suspects": suspects[:count],
         "suspect_count": len(suspects),
