@@ -1,6 +1,7 @@
 """Several processes on the CPU, joined by gloo over loopback."""
 
 import json
+import multiprocessing
 import os
 import random
 import signal
@@ -246,11 +247,19 @@ def _forget_temporary_folder():
     tempfile.tempdir = None
 
 
+def _fork_in_place_of_spawn():
+    """Save each process the seconds of its imports, where a test is about how it ends."""
+    fork = multiprocessing.get_context("fork")
+    multiprocessing.get_context = lambda _=None: fork
+
+
 def test_gpus_ends_when_a_process_dies_or_is_interrupted_and_then_resumes(alone):
     arguments = "train", write_config(EXACT), *RUN, "--gpus", 2, "--resume", "--json"
-    error = Command(*arguments, TOY_FAULT="die").finish(1).stderr.partition("Error: ")[2]
-    assert error.startswith("Process 1 of the job was killed by SIGKILL.\nTo continue")
-    with Command(*arguments, TOY_FAULT="wait") as command:
+    error = Command(*arguments, setup=_fork_in_place_of_spawn, TOY_FAULT="die").finish(1).stderr
+    assert error.partition("Error: ")[2].startswith(
+        "Process 1 of the job was killed by SIGKILL.\nTo continue"
+    )
+    with Command(*arguments, setup=_fork_in_place_of_spawn, TOY_FAULT="wait") as command:
         wait_until(Path("waiting").exists)
         os.killpg(command.process.pid, signal.SIGINT)
         assert command.finish(130).stderr.count("Interrupted. To continue") == 1

@@ -96,6 +96,13 @@ def test_a_gpu_without_kernels_is_refused_before_any_clip_is_read(monkeypatch):
     assert not Path("cache").exists()
 
 
+def test_pretrained_weights_are_fetched_before_any_clip_is_cached(monkeypatch):
+    monkeypatch.setenv("ACTIONTK_CACHE", "cache")
+    with pytest.raises(actiontk.DataError, match="cannot be downloaded"):
+        train(SIMPLE, model__backbone__pretrained="offline")
+    assert not list(Path().rglob("*.clip"))
+
+
 def test_an_nccl_error_shows_its_cause_and_blames_no_other_process():
     error = torch.distributed.DistBackendError(
         "NCCL error in: NCCLUtils.cpp:94, unhandled system error, NCCL version 2.27\n"

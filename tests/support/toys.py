@@ -35,6 +35,10 @@ class Pointwise(actiontk.Backbone):
         self.spare = nn.Linear(1, 1) if spare else None
         self.pretrained = pretrained
 
+    def fetch_pretrained(self):
+        if self.pretrained == "offline":
+            raise actiontk.DataError("The weights cannot be downloaded.")
+
     def load_pretrained(self):
         if self.pretrained:
             seen.append("pretrained")

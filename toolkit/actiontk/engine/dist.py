@@ -117,7 +117,7 @@ def _join(place: Place, device: torch.device, store: str | None) -> None:
     distributed.init_process_group(
         "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo",
         # Not a file:// address, in which torch leaves a space encoded.
-        store=distributed.FileStore(store, place.ranks) if store else None,
+        store=distributed.FileStore(store, place.ranks) if store else None,  # type: ignore[attr-defined]
         rank=place.rank,
         world_size=place.ranks,
     )

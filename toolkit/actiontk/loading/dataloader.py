@@ -75,5 +75,5 @@ def _mix(clips: torch.Tensor, first: Sample, augments: Sequence[BatchAugment]) -
     if not (seed and augments):
         return 0.0
     rng = np.random.default_rng([*seed, _BATCH_RANDOMNESS, index])
-    augment = augments[rng.integers(len(augments))]
+    augment = augments[int(rng.integers(len(augments)))]
     return augment(clips, first.kind, rng) if rng.random() < augment.probability else 0.0
