@@ -251,6 +251,7 @@ def _fork_in_place_of_spawn():
     """Save each process the seconds of its imports, where a test is about how it ends."""
     fork = multiprocessing.get_context("fork")
     multiprocessing.get_context = lambda _=None: fork
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
 
 
 def test_gpus_ends_when_a_process_dies_or_is_interrupted_and_then_resumes(alone):

@@ -75,7 +75,8 @@ class Experiment:
         shared, general = {}, {}
         specific: dict[str, dict[str, Any]] = {name: {} for name in self.streams}
         for typed, value in options.items():
-            match (key := typed.strip()).split(".", 2):
+            key = typed.strip()
+            match key.split(".", 2):
                 case ["streams", name, rest]:
                     specific[self.stream_name(name)][rest] = value
                 case ["streams", *_]:
@@ -187,11 +188,9 @@ def _nearest_key(key: str, streams: Mapping[str, Config]) -> str:
         for path in paths(stream, ""):
             if path.endswith(f".{section}"):
                 return f"Did you mean {path[1:] + dot + rest!r}?"
-    return (
-        f"Did you mean {f'streams.{key}'!r}?"
-        if section and section in streams
-        else suggest(section, CONFIG_KEYS)
-    )
+    if section and section in streams:
+        return f"Did you mean {f'streams.{key}'!r}?"
+    return suggest(section, CONFIG_KEYS)
 
 
 def _kind(stream: Config) -> str:

@@ -12,7 +12,8 @@ _SHARED_PARTS = "_base_"
 def locate(config: PathLike, folder: Path = Path()) -> Path:
     """Find a config by its path from ``folder``, or else among the packaged ones."""
     path = folder / Path(config).expanduser()
-    if found := path if path.is_file() else packaged(str(config)):
+    found = path if path.is_file() else packaged(str(config))
+    if found:
         return found
     beside = [item.name for item in path.parent.glob("*") if item.suffix in (".py", ".csv", "")]
     hint = suggest(path.name, [*discover().names("config"), *beside])
@@ -25,8 +26,10 @@ def packaged(name: str) -> Path | None:
     folder, _, part = name.partition("/")
     if folder == _SHARED_PARTS and part.isidentifier():
         return source_file(f"actiontk_configs.{folder}.{part}")
-    if not (entry := discover().find("config", name)):
+    entry = discover().find("config", name)
+    if not entry:
         return None
-    if not (path := source_file(entry.module)):
+    path = source_file(entry.module)
+    if not path:
         raise PluginError(f"The config {name!r} from {entry.distribution} has no module {entry.module}.")
     return path

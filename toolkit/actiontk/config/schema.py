@@ -97,10 +97,10 @@ def check_keys(config: Mapping[str, Any], valid: Mapping[str, Any], prefix: str 
             raise ConfigError(f"{prefix}{key} must be {describe_type(expected)}, not {value!r}.")
         if isinstance(valid[key], dict):
             check_keys(value, valid[key], f"{prefix}{key}.")
-        elif key in _RANGES and value is not None and not _RANGES[key][0] <= value <= _RANGES[key][1]:
-            raise ConfigError(
-                f"{prefix}{key} must be from {_RANGES[key][0]} to {_RANGES[key][1]:,}, not {value}."
-            )
+        elif key in _RANGES and value is not None:
+            low, high = _RANGES[key]
+            if not low <= value <= high:
+                raise ConfigError(f"{prefix}{key} must be from {low} to {high:,}, not {value}.")
 
 
 def check_stream(stream: Config) -> None:

@@ -1,5 +1,6 @@
 """What training minimises: a loss, applied to a batch as the task and the config ask."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -56,6 +57,10 @@ def build_objective(
     if callable(head_loss):
         if model.get("loss") not in (None, _RECIPES_LOSS):
             raise ConfigError(f"{type(head).__name__} has a loss of its own, so remove model.loss.")
+        try:
+            inspect.signature(head_loss).bind("logits", "labels")
+        except TypeError as error:
+            raise PluginError(f"{type(head).__name__}.loss must take logits and labels: {error}.") from error
         return Objective(task, head_loss, smoothing)
     config = model.get("loss") or task.default_loss
     # An output that is no class, such as "no action", counts as the commonest one.

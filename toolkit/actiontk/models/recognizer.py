@@ -11,7 +11,7 @@ from actiontk.loading.batch import Batch
 from actiontk.models.base import Backbone, Head
 from actiontk.models.memory import in_fewest_parts
 from actiontk.models.objective import Objective
-from actiontk.models.sync_batch_norm import RowWeights, share_statistics
+from actiontk.models.sync_batch_norm import RowWeights, SyncBatchNorm, share_statistics
 from actiontk.models.task import Task
 
 if TYPE_CHECKING:  # Importing it takes a second, and prediction has no use for it.
@@ -64,9 +64,11 @@ class Recognizer(nn.Module):
 
     def share_batch_statistics(self) -> None:
         """Make batch normalisation use the whole batch of a job, and not only this process's share."""
-        self.row_weights = RowWeights()
-        share_statistics(self.backbone, self.row_weights, "backbone")
-        share_statistics(self.cls_head, self.row_weights, "head")
+        row_weights = RowWeights()
+        share_statistics(self.backbone, row_weights, "backbone")
+        share_statistics(self.cls_head, row_weights, "head")
+        if any(isinstance(module, SyncBatchNorm) for module in self.modules()):
+            self.row_weights = row_weights
 
     def train_step(
         self,
