@@ -87,7 +87,10 @@ def test_a_new_type_drops_the_old_types_options():
 
 @pytest.mark.parametrize("name", discover().names("config"))
 def test_every_packaged_config_works_and_survives_being_saved(name):
-    experiment = load_experiment(name, {"dataset.type": "StickFigures"} if name.startswith("recipe_") else {})
+    missing = {"dataset.type": "StickFigures"} if name.startswith(("recipe_", "default_")) else {}
+    if name in ("recipe_features", "recipe_timeline_features"):
+        missing["extractor.type"] = "MotionFeatures"
+    experiment = load_experiment(name, missing)
     assert check_experiment(experiment).keys() == experiment.streams.keys()
     saved = write("config.py", to_source(experiment.to_config(), ""))
     assert load_experiment(saved, {}).streams == experiment.streams

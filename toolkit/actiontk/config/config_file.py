@@ -19,7 +19,7 @@ from actiontk.config.locate import locate
 from actiontk.config.merge import DELETE, difference, merge
 from actiontk.config.mmengine_import import prepare_mmengine
 from actiontk.config.overrides import override
-from actiontk.config.schema import CONFIG_KEYS, EXPERIMENT_KEYS, check_keys
+from actiontk.config.schema import CONFIG_KEYS, DEFAULTS, EXPERIMENT_KEYS, check_keys
 from actiontk.errors import ActionTKError, ConfigError
 
 BASE = "_base_"
@@ -71,7 +71,7 @@ def _read_file(path: Path, chain: _Chain) -> _Content:
     try:
         tree = ast.parse(_BASE_REFERENCE.sub(rb"\1", path.read_bytes()), str(path))
         base = _read_bases(_take_bases(tree, path), chain)
-        inherited = ConfigDict(base.helpers | base.config)
+        inherited = ConfigDict(base.helpers | _with_defaults(base.config))
         variables: dict[str, Any] = {BASE: inherited, "__file__": str(path.absolute())}
         exec(compile(tree, str(path), "exec"), variables)
     except ActionTKError:
@@ -88,8 +88,16 @@ def _read_file(path: Path, chain: _Chain) -> _Content:
     edited, own = _divide(inherited, {*base.helpers, *of_base}), _divide(variables, names)
     # The file may have changed its base in place, as in _base_.model.backbone.depth = 18.
     kept = {key: value for key, value in base.config.items() if key not in edited.helpers}
-    config = _extend(kept, difference(kept, edited.config), chain)
+    config = _extend(kept, difference(_with_defaults(kept), edited.config), chain)
     return _Content(_extend(config, own.config, chain), edited.helpers | own.helpers)
+
+
+def _with_defaults(config: Config) -> Config:
+    """Return a base as its child sees it, in which ``_base_.randomness.seed`` exists even if unstated."""
+    whole: Config = merge(DEFAULTS, config)
+    if isinstance(config.get("streams"), dict):
+        whole["streams"] = {name: merge(DEFAULTS, stream) for name, stream in config["streams"].items()}
+    return whole
 
 
 def _is_saved_by_a_run(path: Path) -> bool:
