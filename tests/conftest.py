@@ -9,6 +9,7 @@ from click.testing import CliRunner
 import actiontk
 from actiontk.cli import main
 from actiontk.console import show_messages
+from tests.support.blobs import BlobPose, train_blobs
 from tests.support.helpers import TINY
 
 
@@ -51,6 +52,20 @@ def tiny_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny") / "run"
     actiontk.train("sv_gcn_demo", work_dir=folder, epochs=2, device="cpu", cfg_options=TINY)
     return folder
+
+
+@pytest.fixture(scope="session")
+def _blob_run(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(actiontk.EXTRACTORS.module_dict, "BlobPose", BlobPose)
+        return train_blobs(tmp_path_factory.mktemp("blobs"))
+
+
+@pytest.fixture
+def blob_run(_blob_run, monkeypatch):
+    """A finished run on recordings, with an extractor and a stream for each task. Do not change it."""
+    monkeypatch.setitem(actiontk.EXTRACTORS.module_dict, "BlobPose", BlobPose)
+    return _blob_run
 
 
 @pytest.fixture

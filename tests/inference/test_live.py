@@ -2,10 +2,8 @@
 
 import _thread
 import base64
-import contextlib
 import itertools
 import logging
-import socketserver
 import struct
 import threading
 import traceback
@@ -21,39 +19,7 @@ from actiontk import DataError
 from actiontk.data.video.writer import write_video
 from actiontk.inference.live import LiveSource
 from actiontk.inference.live_address import is_live, public_name
-
-SECRET = "hunter2"
-MJPEG = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=frame\r\n\r\n"
-
-
-@pytest.fixture
-def serve(monkeypatch):
-    """Start a server that calls ``respond(connection, number)``, and return its address with a password."""
-    for name in ("http_proxy", "https_proxy"):
-        monkeypatch.delenv(name, raising=False)
-    servers, stopped = [], threading.Event()
-
-    def start(respond, scheme="http", path="stream"):
-        numbers = itertools.count()
-
-        class Handler(socketserver.StreamRequestHandler):
-            def request_lines(self):
-                return list(iter(lambda: self.rfile.readline().decode().strip(), ""))
-
-            def handle(self):
-                self.lines, self.stopped = self.request_lines(), stopped
-                with contextlib.suppress(OSError):
-                    respond(self, next(numbers))
-
-        servers.append(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
-        return f"{scheme}://admin:{SECRET}@127.0.0.1:{servers[-1].server_address[1]}/{path}"
-
-    yield start
-    stopped.set()
-    for server in servers:
-        server.shutdown()
-        server.server_close()
+from tests.support.server import MJPEG, SECRET, serve_fixture  # noqa: F401
 
 
 def red(level, side=32):

@@ -10,6 +10,7 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import actiontk
@@ -321,11 +322,24 @@ def test_mistaken_options(cli, run, clips, options, cause):
     assert cause in cli.error("predict", run, clips, *options)
 
 
-def test_predicting_does_not_import_the_runner(run, clips):
+def test_preprocess_gives_the_networks_input_and_embed_the_classifiers(models, clips):
+    stream, video = models["video"].streams["video"], clips / "1/take0.mp4"
+    views, embedding = models["video"].preprocess(video)["video"], models["video"].embed(video)["video"]
+    assert views.shape == (4, 8, 16, 16, 3) and views.dtype == np.uint8
+    with torch.no_grad():
+        logits = stream.network.model(torch.from_numpy(views))
+        from_embedding = stream.network.model.cls_head.classifier(torch.from_numpy(embedding))
+    assert logits.softmax(-1).mean(0).numpy() == pytest.approx(models["video"].predict(video).probabilities)
+    assert from_embedding.numpy() == pytest.approx(logits.mean(0).numpy(), abs=1e-4)
+
+
+def test_predicting_is_a_quiet_guest_in_its_process(run, clips):
     code = "import actiontk, sys; print(actiontk.load(sys.argv[1]).predict(sys.argv[2]).label, *sys.modules)"
     command = [sys.executable, "-c", code, run / "video", clips / "0/take0.mp4"]
-    label, *modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert label == CLASSES[0] and "mmengine.runner" not in modules
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    label, *modules = done.stdout.split()
+    assert label == CLASSES[0] and done.stderr == ""
+    assert not {"mmengine", "transformers", "actiontk.models.allocator"} & set(modules)
 
 
 def test_the_timeline_of_real_skeletons(real_data, tmp_path):

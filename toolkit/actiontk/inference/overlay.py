@@ -56,6 +56,8 @@ def _drawn(
     for item in frames:
         frame = item.frames[Video.kind].frames[0].copy()
         thickness = max(1, min(frame.shape[:2]) // 240)
+        if caption := _caption(segments, item.time):
+            _write(frame, caption, (0, len(frame)), _CAPTION_COLOUR)
         poses = item.people if item.is_estimated else poses
         for number, pose in poses.items():
             if not _is_in_pixels(pose, frame):
@@ -66,8 +68,6 @@ def _drawn(
             cv2.rectangle(frame, (left, top), (right, bottom), colour, thickness)
             if number in people:
                 _write(frame, f"{number}: {_caption(people[number], item.time)}", (left, top), colour)
-        if caption := _caption(segments, item.time):
-            _write(frame, caption, (0, 0), _CAPTION_COLOUR)
         yield item.time, frame
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.join import join
 from actiontk.data.segment import Segment
 from actiontk.data.sources import Source
-from actiontk.inference.person_crop import Box, box_of, crop, following_crop, still_crop
+from actiontk.data.video.frames import Frame
+from actiontk.inference.person_crop import Box, box_of, crop, isolate, still_crop
 from actiontk.inference.prediction import Prediction
 from actiontk.inference.predictor import Input, Predictor, name_of, naming
 from actiontk.inference.timeline import SlidingWindow
@@ -103,13 +103,13 @@ class PeopleTimelines:
 
 
 class _Followed:
-    """One person's timeline, which gets the part of each frame that is around them."""
+    """One person's timeline, which gets frames in which only their surroundings change."""
 
     def __init__(self, window: SlidingWindow) -> None:
         self.window = window
         self.last_seen = 0.0
         self.box: Box = (0, 0, 0, 0)
-        self._region: NDArray[np.intp] | None = None
+        self._picture: Frame | None = None
         self._pose: Skeleton | None = None
         window.restart(given=_pose_settings(window.predictor))
 
@@ -121,12 +121,11 @@ class _Followed:
             pose = replace(self._pose.with_joints(0 * self._pose.joints), times=np.array([item.time]))
         frames: dict[str, Clip] = {}
         if Video.kind in item.frames:
-            video = item.frames[Video.kind]
-            self._region = following_crop(self.box, self._region, video.frame_shape)
-            frames[Video.kind] = Video(list(crop(video, self._region).frames))
+            self._picture = isolate(self.box, item.frames[Video.kind].frames[0], self._picture)
+            frames[Video.kind] = Video([self._picture])
         if Skeleton.kind in item.frames and pose is not None:
             frames[Skeleton.kind] = _in_slots(pose, _slots(self.window.predictor))
-        given = {} if pose is None else _as_extracted(self.window.predictor, pose, self._region)
+        given = {} if pose is None else _as_extracted(self.window.predictor, pose)
         return self.window.add(frames, item.time, given)
 
 
@@ -135,31 +134,27 @@ def _prepare(
 ) -> dict[str, Clip]:
     """Return each stream's clip of one person."""
     parts: dict[str, Source | Clip] = {}
-    region = None
+    if Skeleton.kind in clips:
+        parts[Skeleton.kind] = _in_slots(skeleton, _slots(predictor))
     video = clips.get(Video.kind)
     if isinstance(video, Video):
         region = still_crop(skeleton, others, video.frame_shape)
         parts[Video.kind] = crop(video, region)
-    if Skeleton.kind in clips:
-        parts[Skeleton.kind] = _in_slots(skeleton, _slots(predictor))
-    return predictor.prepare(parts, _as_extracted(predictor, skeleton, region))
+        joints = skeleton.joints.copy()
+        joints[..., :2] -= region[:2]
+        skeleton = skeleton.with_joints(joints)
+    return predictor.prepare(parts, _as_extracted(predictor, skeleton))
 
 
 def _pose_settings(predictor: Predictor) -> list[str]:
     return [extraction.settings for extraction in pose_extractions(predictor)]
 
 
-def _as_extracted(predictor: Predictor, skeleton: Skeleton, region: NDArray[np.intp] | None) -> Results:
-    """Give one person's skeleton, in the pixels of their crop, as each pose extractor's result."""
-    if region is None:
-        return {}
-    joints = skeleton.joints.copy()
-    joints[skeleton.present, :, :2] -= region[:2]
+def _as_extracted(predictor: Predictor, skeleton: Skeleton) -> Results:
+    """Give one person's skeleton as the result of each of the model's pose extractors."""
     blank = Video([np.zeros((1, 1, 3), np.uint8)])
     return {
-        extraction.settings: _in_slots(
-            skeleton.with_joints(joints), extraction.extractor.example(blank).frame_shape[0]
-        )
+        extraction.settings: _in_slots(skeleton, extraction.extractor.example(blank).frame_shape[0])
         for extraction in pose_extractions(predictor)
     }
 

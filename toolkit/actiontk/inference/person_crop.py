@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from actiontk.data.clips import Skeleton, Video
 from actiontk.data.drawing import seen_joints
+from actiontk.data.video.frames import Frame
 
 Box = tuple[float, float, float, float]  # Left, top, right and bottom.
 Region = NDArray[np.intp]  # The same, in whole pixels within a frame.
@@ -39,14 +40,19 @@ def still_crop(person: Skeleton, others: Sequence[Skeleton], frame_shape: Sequen
     return _placed(corners.mean(0), corners[1] - corners[0], frame)
 
 
-def following_crop(box: Box, previous: Region | None, frame_shape: Sequence[int]) -> Region:
-    """Return a region of constant size, which moves only as far as it must to keep a person within it."""
-    frame, corners = np.array(frame_shape[1::-1]), np.array(box).reshape(2, 2)
+def isolate(box: Box, frame: Frame, previous: Frame | None) -> Frame:
+    """Return the previous picture with only the part around a box renewed, so that others stand still.
+
+    A crop that followed the person would hide how they move through the scene.
+    """
     if previous is None:
-        return _placed(corners.mean(0), _size(box) * np.array([1 + _MARGIN, 1 + 2 * _MARGIN]), frame)
-    size, centre = previous[2:] - previous[:2], (previous[:2] + previous[2:]) / 2
-    slack = size / 6
-    return _placed(centre.clip(corners.mean(0) - slack, corners.mean(0) + slack), size, frame)
+        return frame
+    corners = np.array(box).reshape(2, 2)
+    size = corners[1] - corners[0] + _MARGIN * _size(box)
+    left, top, right, bottom = _placed(corners.mean(0), size, np.array(frame.shape[1::-1])).tolist()
+    picture = previous.copy()
+    picture[top:bottom, left:right] = frame[top:bottom, left:right]
+    return picture
 
 
 def crop(video: Video, region: Region) -> Video:
