@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import actiontk
-from actiontk import Features
+from actiontk import Features, Skeleton
 from actiontk.evaluation.novelty import KnownClips, describe_clip
-from tests.support.blobs import FPS, film
+from tests.support.blobs import CORNERS, FPS, film
 from tests.support.helpers import write_video
 
 
@@ -32,6 +32,14 @@ def test_about_95_in_100_new_people_are_kept_and_another_class_is_not():
 
     assert kept(labels) == pytest.approx(0.95, abs=0.04)
     assert kept(np.full(600, 4)) < 0.3
+
+
+def test_a_skeleton_is_described_alike_wherever_it_is_and_however_large():
+    joints = np.random.default_rng(0).random((9, 1, 3, 2), np.float32)
+    moved = np.concatenate([0 * joints, 30 * joints + 400], axis=1)
+    assert describe_clip(Skeleton(moved, CORNERS)) == pytest.approx(
+        describe_clip(Skeleton(joints, CORNERS)), abs=1e-4
+    )
 
 
 def test_too_few_clips_set_no_threshold():

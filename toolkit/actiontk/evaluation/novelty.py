@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk.data.clips import Clip, Video
+from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.npz import read_npz
 from actiontk.data.opencv import cv2
 from actiontk.errors import DataError
@@ -39,7 +39,9 @@ class Novelty(NamedTuple):
 
 
 def describe_clip(clip: Clip) -> Vector:
-    """Return each value's mean and deviation over time. Video is first shrunk to a thumbnail."""
+    """Return each value's mean and deviation over time, of a video's thumbnail or a skeleton's main body."""
+    if isinstance(clip, Skeleton):
+        clip = _main_body(clip)
     picked = clip.take(np.linspace(0, len(clip) - 1, min(len(clip), _FRAMES)).round().astype(np.intp))
     if isinstance(picked, Video):
         frames = [cv2.resize(frame, _THUMBNAIL, interpolation=cv2.INTER_AREA) for frame in picked.frames]
@@ -135,6 +137,15 @@ class KnownClips:
             for name, values in signs.items()
         ]
         return np.asarray(np.mean(standardised, axis=0))
+
+
+def _main_body(clip: Skeleton) -> Skeleton:
+    """Keep the first body in the frames that show it, regardless of where it is and how large it looks."""
+    body = int(clip.present.any(0).argmax())
+    seen = clip.present[:, body]
+    joints = clip.joints[seen if seen.any() else slice(1), body : body + 1]
+    size = joints.std(2).mean()
+    return Skeleton((joints - joints.mean((0, 1, 2))) / (size or 1), clip.layout)
 
 
 def _distances(queries: Vector, rows: Vector) -> Vector:
