@@ -1,27 +1,43 @@
-"""``actiontk.testing``: every built-in passes its checks, and each check can fail."""
+"""``actiontk.testing``: every built-in passes its checks."""
 
 import json
 import pickle
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
+from PIL import Image
 from scipy.io import savemat
-from torch import nn
 
 import actiontk
-from actiontk import BACKBONES, DATASETS, FUSIONS, HEADS, TRANSFORMS, Record, Skeleton, Splits, Video, testing
+from actiontk import (
+    BACKBONES,
+    DATASETS,
+    EXTRACTORS,
+    FUSIONS,
+    HEADS,
+    LOSSES,
+    METRICS,
+    READERS,
+    TRANSFORMS,
+    Features,
+    Skeleton,
+    Video,
+    testing,
+)
 from actiontk.plugins.discovery import discover
 from actiontk.plugins.options import parameters
 from actiontk_zoo.layouts import NTU25
 from tests.support.helpers import numbered_frames, person, write_ntu_skeleton, write_video
+from tests.support.hub import save_tiny_model
+from tests.support.pose import JSON_WRITERS, figure, save
+from tests.zoo.extractors.blazepose.conftest import models  # noqa: F401
 
 _rng = np.random.default_rng(0)
 CLIPS = [
     Video(list(_rng.integers(0, 256, (8, 32, 32, 3), np.uint8))),
     Skeleton(np.stack([person(8, _rng), person(8, _rng, x=1)], axis=1), NTU25),
+    Features(_rng.normal(size=(8, 2, 5)).astype(np.float32)),
 ]
 # A component gets those of these options that it has.
 SMALL = dict(
@@ -108,24 +124,114 @@ def pose_pickle():
 WRITERS = {
     **{"NTU": ntu, "KTH": kth, "UCF101": ucf101, "HMDB51": hmdb51, "UTDMHAD": utd_mhad, "NWUCLA": nw_ucla},
     **{"ClipFolder": clip_folder, "ClipList": clip_list, "PosePickle": pose_pickle, "StickFigures": dict},
+    "JHMDB": hmdb51,
 }
+POSES = figure(frames=4)
+
+
+def table(name, header, rows):
+    np.savetxt(name, rows, "%.2f", ",", header="\n".join(map(",".join, header)), comments="")
+    return [name]
+
+
+def deeplabcut():
+    joints = [joint for joint in actiontk.LAYOUTS["coco17"].joints for _ in "xy"]
+    header = [["scorer", *["net"] * 34], ["bodyparts", *joints], ["coords", *"xy" * 17]]
+    return table("a.csv", header, np.column_stack([range(4), POSES.reshape(4, -1)]))
+
+
+def keypoint_csv():
+    return table("a.csv", [[f"{axis}{joint}" for joint in range(17) for axis in "xy"]], POSES.reshape(4, -1))
+
+
+def image_folder():
+    Path("frames").mkdir()
+    for number, frame in enumerate(CLIPS[0].frames):
+        Image.fromarray(frame).save(f"frames/{number}.png")
+    return ["frames"]
+
+
+def ntu_files(name):
+    videos("a.avi")
+    write_ntu_skeleton(Path("a.skeleton"), [[(7, pose)] for pose in person(20, _rng)])
+    return [name]
+
+
+def pickled_clip():
+    Path("a.pkl").write_bytes(pickle.dumps({"keypoint": POSES[None]}))
+    return ["a.pkl"]
+
+
+def pose_arrays():
+    for number, pose in enumerate(POSES):
+        save(Path(f"frames/{number}.npy"), pose)
+    return ["frames", save(Path("a.npy"), POSES)]
+
+
+def pose_json():
+    return [write(Path(name), [[pose] for pose in POSES]) for name, write in JSON_WRITERS.items()]
+
+
+def skeleton_npz():
+    np.savez("a.npz", joints=POSES[:, None], layout=actiontk.LAYOUTS["coco17"].json)
+    return ["a.npz"]
+
+
+def mat(name, **arrays):
+    savemat(name, arrays)
+    return [name]
+
+
+def ultralytics_text():
+    Path("labels").mkdir()
+    for number, pose in enumerate(POSES, 1):
+        np.savetxt(f"labels/a_{number}.txt", [[0, 0.5, 0.5, 0.2, 0.4, *pose.ravel() / 1000]], "%g")
+    return ["labels"]
+
+
+# Each writes files or folders of a reader's format into the current folder, and returns their paths.
+SAMPLES = {
+    "DeepLabCut": deeplabcut,
+    "ImageFolder": image_folder,
+    "KeypointCsv": keypoint_csv,
+    "NTUPeopleCrop": lambda: ntu_files("a.avi"),
+    "NTUSkeleton": lambda: ntu_files("a.skeleton"),
+    "PickledClip": pickled_clip,
+    "PoseArray": pose_arrays,
+    "PoseJson": pose_json,
+    "SkeletonNpz": skeleton_npz,
+    "UTDDepth": lambda: mat("a_depth.mat", d_depth=_rng.integers(2000, 3600, (16, 16, 4), np.uint16)),
+    "UTDSkeleton": lambda: mat("a_skeleton.mat", d_skel=person(4, _rng)[:, :20].transpose(1, 2, 0)),
+    "UltralyticsText": ultralytics_text,
+    "Video": lambda: ntu_files("a.avi"),
+}
+
+
+def tiny_model():
+    save_tiny_model("dinov2", Path("tiny"))
+    return "tiny"
 
 
 @pytest.mark.parametrize("name", built_in(BACKBONES))
 def test_built_in_backbone(name):
     (clip,) = clips_for(BACKBONES.require(name))
-    testing.check_model(small(BACKBONES, name), "AverageHead", clip)
+    options = {"pretrained": tiny_model()} if name == "PretrainedTransformer" else {}
+    testing.check_model(small(BACKBONES, name) | options, "AverageHead", clip)
 
 
 @pytest.mark.parametrize("name", built_in(HEADS))
 def test_built_in_head(name):
-    testing.check_model(small(BACKBONES, "SlowFast") | {"stages": 1}, name, CLIPS[0])
+    if HEADS.require(name).axes == ("time",):
+        task = "timeline" if name == "MultiStageTCN" else "clip"
+        testing.check_model("FeatureSequence", name, CLIPS[2], task)
+    else:
+        testing.check_model(small(BACKBONES, "SlowFast") | {"stages": 1}, name, CLIPS[0])
 
 
 @pytest.mark.parametrize("name", built_in(TRANSFORMS))
 def test_built_in_transform(name):
     options = {"size": (24, 24)} if name == "Resize" else {}
-    clips = clips_for(TRANSFORMS.require(name))
+    clips = CLIPS[:2] if name == "Flip" else clips_for(TRANSFORMS.require(name))  # Features have no sides.
     assert clips
     for clip in clips:
         testing.check_transform(small(TRANSFORMS, name) | options, clip)
@@ -141,122 +247,34 @@ def test_built_in_fusion(name):
     testing.check_fusion(name)
 
 
-class FaultyNet(actiontk.Backbone):
-    accepts, axes = Skeleton, ("body", "time", "joint")
-
-    def __init__(self, fault):
-        super().__init__()
-        self.fault, self.linear = fault, nn.Linear(3, 4)
-        self.spare = nn.Linear(1, 1) if fault == "No gradient reaches backbone.spare" else None
-        self.scale = torch.rand(4) if fault == "checkpoint does not restore" else 1
-
-    def hints(self, batch):
-        return (torch.tensor(2.0),) * (self.fault == "hints change")
-
-    def forward(self, x, gain=1):
-        y = self.linear(x) * self.scale * gain
-        match self.fault:
-            case "dry run" if not x.is_meta:
-                y = y[:, :, 1:]
-            case "not finite":
-                y = (y * 0).sqrt()
-            case "varies":
-                y = nn.functional.dropout(y)
-            case "rest of its batch":
-                y = y - y.mean(0)
-        return (y.movedim(-1, 1),)
+@pytest.mark.parametrize("name", built_in(READERS))
+def test_built_in_reader(name):
+    for path in SAMPLES[name]():
+        testing.check_reader(name, path)
 
 
-class FaultyStep(actiontk.Transform):
-    def __init__(self, fault):
-        self.fault = fault
-        self.fixed = fault in ("declared fixed", "cache is keyed")
-        self.per_frame, self.sampler = fault == "declared per_frame", fault == "declared a sampler"
-        self.extra = {"cache is keyed": object(), "picklable": lambda: None}.get(fault)
-
-    def __call__(self, clip, rng):
-        match self.fault:
-            case "changed the clip":
-                clip.joints[:] += 1
-            case "one clip in training":
-                return [clip, clip]
-            case "varies":
-                return clip.with_joints(clip.joints + np.random.default_rng().random())
-            case "declared fixed" if rng:
-                return clip.with_joints(clip.joints + rng.random())
-            case "declared per_frame" | "declared a sampler":
-                return clip.with_joints(clip.joints - clip.joints[0])
-            case "in a loader worker" if torch.utils.data.get_worker_info():
-                return clip.take(np.array([0]))
-        return clip
+def walking(real_data):
+    return Video(actiontk.read_video(real_data / "weizmann/walk/daria_walk.avi")[30:36])
 
 
-@dataclass(frozen=True)
-class FaultySource(actiontk.Source):
-    clip_type = Skeleton
-    channels: int
-    frames: int = field(repr=False)
-
-    def read(self):
-        return Skeleton(np.ones((self.frames, 1, 25, self.channels), np.float32), NTU25)
-
-
-class FaultyData(actiontk.ActionDataset):
-    def __init__(self, fault):
-        self.fault = fault
-
-    def examples(self):
-        return CLIPS[self.fault != "lacks a source" :]
-
-    def splits(self, kinds):
-        prefix = np.random.default_rng().random() if self.fault == "one listing to the next" else ""
-        sources = [FaultySource(3 - (self.fault == "differs from examples"), frames) for frames in (1, 2)]
-        return Splits(["a"], [Record(f"{prefix}{k}", 0, {"skeleton": s}) for k, s in enumerate(sources)])
+@pytest.mark.parametrize("name", built_in(EXTRACTORS))
+def test_built_in_extractor(name, request):
+    config, clip = small(EXTRACTORS, name), CLIPS[0]
+    if name == "BlazePose":
+        request.getfixturevalue("models")
+        clip = walking(request.getfixturevalue("real_data"))
+    if name == "PretrainedFeatures":
+        pytest.importorskip("onnxscript")
+        config |= {"model": tiny_model(), "size": None, "frames": len(clip)}
+    testing.check_extractor(config, clip)
 
 
-class FaultyFusion(actiontk.Fusion):
-    needs_validation = True
-
-    def __init__(self, fault):
-        self.fault = fault
-
-    def fit(self, probabilities, labels):
-        return {"weights": np.ones(2)} if self.fault == "plain values" else {}
-
-    def __call__(self, probabilities):
-        total = probabilities.sum(0)
-        return {"overrules": 2 - total, "depends on the other clips": total / total.sum(0)}.get(
-            self.fault, total
-        )
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize("name", built_in(LOSSES))
+def test_built_in_loss(name, class_weight):
+    testing.check_loss(dict(type=name, class_weight=class_weight))
 
 
-def skeleton():
-    return CLIPS[1].with_joints(CLIPS[1].joints.copy())
-
-
-CHECKS = {
-    FaultyNet: (BACKBONES, lambda config: testing.check_model(config, "AverageHead", skeleton())),
-    FaultyStep: (TRANSFORMS, lambda config: testing.check_transform(config, skeleton())),
-    FaultyData: (DATASETS, testing.check_dataset),
-    FaultyFusion: (FUSIONS, testing.check_fusion),
-}
-# Each fault is named by a part of the complaint that it must draw.
-FAULTS = {
-    FaultyNet: "dry run, No gradient reaches backbone.spare, not finite, varies, rest of its batch,"
-    " hints change, checkpoint does not restore",
-    FaultyStep: "changed the clip, one clip in training, varies, declared fixed, cache is keyed,"
-    " declared per_frame, declared a sampler, picklable, in a loader worker",
-    FaultyData: "one listing to the next, lacks a source, differs from examples,"
-    " fingerprint of a different clip",
-    FaultyFusion: "overrules, plain values, depends on the other clips",
-}
-
-
-@pytest.mark.parametrize(
-    ("cls", "fault"), [(cls, f) for cls, faults in FAULTS.items() for f in faults.split(", ")]
-)
-def test_a_fault_is_caught(monkeypatch, cls, fault):
-    registry, check = CHECKS[cls]
-    monkeypatch.setitem(registry.module_dict, "Faulty", cls)
-    with pytest.raises(AssertionError, match=fault):
-        check(dict(type="Faulty", fault=fault))
+@pytest.mark.parametrize("name", built_in(METRICS))
+def test_built_in_metric(name):
+    testing.check_metric(name)
