@@ -11,7 +11,7 @@ import pytest
 
 from actiontk.plugins import registries
 from actiontk.plugins.describe import DERIVED_ARGUMENTS
-from actiontk.plugins.discovery import discover
+from actiontk.plugins.discovery import PLURALS, discover
 from actiontk.plugins.options import parameters
 from tests.support.plugin import site_fixture  # noqa: F401
 
@@ -31,12 +31,12 @@ class Trap(Base):
 def test_json_lists_every_entry_point(cli):
     rows = cli.json("list")
     declared = {
-        (point.group.removeprefix("actiontk.")[:-1], point.name)
+        (point.group.removeprefix("actiontk."), point.name)
         for point in distribution("actiontk").entry_points
         if point.group.startswith("actiontk.")
     }
     own = [row for row in rows if row["distribution"] == "actiontk"]
-    assert sorted((row["kind"], row["name"]) for row in own) == sorted(declared)
+    assert sorted((PLURALS[row["kind"]], row["name"]) for row in own) == sorted(declared)
     assert all(row["summary"] for row in own)
     assert cli.json("list", "MODELS") == [row for row in rows if row["kind"] in ("backbone", "head")]
     assert cli.json("list", "fusions") == [row for row in rows if row["kind"] == "fusion"]
@@ -84,4 +84,7 @@ assert not sys.modules.keys() & {"torch", "mmengine", "numpy", "acme_trap", "act
 def test_info_for_people(cli):
     assert "temporal_kernel" in cli("info", "NonLocalSTGCN").stdout
     assert 'fusion = dict(type="SoftmaxSum")' in cli("info", "sv_gcn_demo").stdout
+    assert cli("info", "BlazePose").stdout.startswith("BlazePose: an extractor from actiontk")
+    loss = cli("info", "FocalLoss").stdout
+    assert 'model = dict(loss=dict(type="FocalLoss"))' in loss and "class_counts" not in loss
     assert "Did you mean 'SlowFast'?" in cli.error("info", "slowfast")

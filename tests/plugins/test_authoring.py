@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -39,9 +40,8 @@ def test_the_example_is_the_template(cli):
 def test_a_new_plugin_is_installed_tested_listed_composed_trained_and_benchmarked(cli, site):
     plugin = cli.json("new-plugin", "my-gait")
     assert (plugin["distribution"], plugin["backbone"]) == ("actiontk-my-gait", "MyGaitNet")
-    assert not any(
-        "example" in text.lower().replace("examples(", "") for text in files_in(Path("my-gait")).values()
-    )
+    for text in files_in(Path("my-gait")).values():
+        assert not re.search(r"example(?!s?\()", text, re.IGNORECASE)  # Two methods have that name.
     pip = [
         "pip",
         "install",
@@ -56,13 +56,14 @@ def test_a_new_plugin_is_installed_tested_listed_composed_trained_and_benchmarke
     forget()
 
     listed = {row["name"] for row in cli.json("list") if row["distribution"] == "actiontk-my-gait"}
-    assert listed == {"MyGaitNet", "MyGaitData", "MyGaitFusion", "my_gait_demo"}
-    assert findings(cli, status=0)["plugin actiontk-my-gait"]["detail"] == "0.1.0, 4 components load"
+    endings = ["Net", "Data", "Fusion", "Reader", "Extractor", "Loss", "Metric"]
+    assert listed == {"my_gait_demo", "my_gait_folder", *(f"MyGait{ending}" for ending in endings)}
+    assert findings(cli, status=0)["plugin actiontk-my-gait"]["detail"] == "0.1.0, 9 components load"
     environment = os.environ | {"PYTHONPATH": str(site.path)}
     tested = subprocess.run(
         [sys.executable, "-m", "pytest"], cwd="my-gait", env=environment, capture_output=True, text=True
     )
-    assert tested.returncode == 0 and "4 passed" in tested.stdout, tested.stdout
+    assert tested.returncode == 0 and "9 passed" in tested.stdout, tested.stdout
 
     cli("compose", "--dataset", "StickFigures", "--backbone", "MyGaitNet", "-o", "theirs.py")
     cli("compose", "--dataset", "MyGaitData", "--backbone", "MyGaitNet", "-o", "own.py")
@@ -88,6 +89,7 @@ def test_names_follow_from_the_folder(cli, name, package, backbone):
         *((name, "starts with a letter") for name in ["3d", "my plugin", "naïve", "a.b", "a--b"]),
         ("zoo", "already has the name 'actiontk_zoo'"),
         ("sv-gcn", "already has the name 'sv_gcn_demo'"),
+        ("focal", "already has the name 'FocalLoss'"),
         ("taken", "not an empty folder"),
     ],
 )
@@ -107,7 +109,7 @@ def test_doctor_on_a_sound_installation(cli):
     assert os.environ["ACTIONTK_CACHE"] in found["cache"]["detail"]
 
 
-def test_doctor_has_a_cure_for_each_problem(cli, monkeypatch, tmp_path):
+def test_doctor_has_a_fix_for_each_problem(cli, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("ACTIONTK_CACHE", str(tmp_path / "file"))
     monkeypatch.setattr(actiontk, "read_video", lambda path: np.zeros((3, 32, 32, 3)), raising=False)
@@ -137,4 +139,4 @@ def test_doctor_stops_at_a_broken_library(cli, site, monkeypatch, source, cure):
     with monkeypatch.context() as patch:
         patch.delitem(sys.modules, cv2.__name__)
         printed = cli("doctor", status=1).stdout
-    assert f"Cure: {cure}" in printed and "mmengine" not in printed
+    assert f"Fix: {cure}" in printed and "mmengine" not in printed

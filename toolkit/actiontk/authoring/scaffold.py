@@ -10,7 +10,16 @@ from actiontk.files import write_text
 from actiontk.plugins.discovery import discover
 
 _FILES = ("README.md", "pyproject.toml", "setup.cfg", "src/*/*.py", "tests/*.py")
-_EXAMPLE_NAMES = re.compile(r"actiontk[-_]example|example_demo|Example(?:Net|Data|Fusion)")
+# What follows the plugin's name in the class name of each kind of component.
+_CLASS_ENDINGS = {
+    "backbone": "Net",
+    "dataset": "Data",
+    "fusion": "Fusion",
+    "reader": "Reader",
+    "extractor": "Extractor",
+    "loss": "Loss",
+    "metric": "Metric",
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +32,12 @@ class NewPlugin:
     backbone: str
     dataset: str
     fusion: str
+    reader: str
+    extractor: str
+    loss: str
+    metric: str
     config: str
+    folder_config: str
 
 
 def new_plugin(folder: Path) -> NewPlugin:
@@ -33,9 +47,10 @@ def new_plugin(folder: Path) -> NewPlugin:
         raise RunError(f"{folder} exists, and is not an empty folder. Choose another name.")
     renamed = dict(zip(_names("example").values(), names.values(), strict=True))
     _refuse_taken(names)
+    old_names = re.compile("|".join(renamed))
 
     def rename(text: str) -> str:
-        return _EXAMPLE_NAMES.sub(lambda match: renamed[match[0]], text)
+        return old_names.sub(lambda match: renamed[match[0]], text)
 
     template = _template()
     files = {
@@ -63,21 +78,24 @@ def _names(name: str) -> dict[str, str]:
             f"A plugin's name starts with a letter, and has only letters, digits, - and _, unlike {name!r}."
         )
     words = re.split("[-_]", match[1])
-    snake, camel = "_".join(words).lower(), "".join(word[0].upper() + word[1:] for word in words)
+    snake = "_".join(words).lower()
+    camel = "".join(word[0].upper() + word[1:] for word in words)
     return {
         "distribution": f"actiontk-{snake.replace('_', '-')}",
         "package": f"actiontk_{snake}",
-        "backbone": f"{camel}Net",
-        "dataset": f"{camel}Data",
-        "fusion": f"{camel}Fusion",
+        **{kind: camel + ending for kind, ending in _CLASS_ENDINGS.items()},
         "config": f"{snake}_demo",
+        "folder_config": f"{snake}_folder",
     }
 
 
 def _refuse_taken(names: dict[str, str]) -> None:
     """Refuse names that, once installed, would clash with another distribution's."""
     for entry in discover().entries:
-        clashes = entry.name == names.get(entry.kind) or entry.package == names["package"]
-        if clashes and entry.distribution != names["distribution"]:
-            taken = entry.name if entry.name == names.get(entry.kind) else entry.package
-            raise ConfigError(f"{entry.distribution} already has the name {taken!r}. Choose another name.")
+        if entry.distribution == names["distribution"]:
+            continue
+        for taken in (entry.name, entry.package):
+            if taken in names.values():
+                raise ConfigError(
+                    f"{entry.distribution} already has the name {taken!r}. Choose another name."
+                )

@@ -13,6 +13,17 @@ from actiontk.plugins import describe
 from actiontk.plugins.discovery import KINDS, OWN_DISTRIBUTION, PLURALS, Entry, discover, source_file
 
 _SELECTIONS = {"models": describe.MODEL_KINDS} | {plural: (kind,) for kind, plural in PLURALS.items()}
+# Where a config names each kind. A reader is not named, since it is asked about each file.
+_USES = {
+    "backbone": "model = dict(backbone={})",
+    "head": "model = dict(cls_head={})",
+    "dataset": "dataset = {}",
+    "transform": "train_pipeline = [..., {}]",
+    "fusion": "fusion = {}",
+    "extractor": "extractor = {}",
+    "loss": "model = dict(loss={})",
+    "metric": "test_evaluator = [{}]",
+}
 
 
 @main.command("list")
@@ -45,12 +56,16 @@ def info(name: str) -> Output:
         hint = suggest(name, map(catalogue.name_of, catalogue.entries))
         raise PluginError(f"Nothing named {name!r} is installed. {hint}")
     description, options, path = describe.docstring(entry), describe.options(entry), source_file(entry.module)
-    parts = [f"{entry.name}: a {entry.kind} from {entry.distribution} {entry.version}"]
+    article = "an" if entry.kind[0] in "aeiou" else "a"
+    parts = [f"{entry.name}: {article} {entry.kind} from {entry.distribution} {entry.version}"]
     if entry.kind == "config" and path:
         parts += [str(path), path.read_text("utf-8", errors="replace").rstrip()]
     else:
         rows = [[option.name, option.type, option.default or "(required)"] for option in options]
         parts += [description, table(["option", "type", "default"], rows) if rows else "It has no options."]
+    if entry.kind in _USES:
+        named = f'dict(type="{catalogue.name_of(entry)}")'
+        parts.append(f"In a config: {_USES[entry.kind].format(named)}")
     details = {"description": description, "options": list(map(asdict, options)), "file": path and str(path)}
     return Output(_row(entry) | details, "\n\n".join(filter(None, parts)))
 

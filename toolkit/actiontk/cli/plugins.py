@@ -20,7 +20,7 @@ def doctor() -> Output:
     for finding in findings:
         rows.append([finding.name, finding.status, " ".join(finding.detail.splitlines())])
         if finding.cure:
-            rows.append(["", "", f"Cure: {finding.cure}"])
+            rows.append(["", "", f"Fix: {finding.cure}"])
     failed = any(finding.status == "problem" for finding in findings)
     return Output(list(map(asdict, findings)), table(["check", "status", "detail"], rows), failed)
 
@@ -28,7 +28,7 @@ def doctor() -> Output:
 @main.command("new-plugin")
 @click.argument("name", type=click.Path(path_type=Path))
 def new_plugin(name: Path) -> Output:
-    """Start a plugin package in the new folder NAME, with a backbone, a data set, a fusion and tests."""
+    """Start a plugin package in the new folder NAME, with small working components and their tests."""
     from actiontk.authoring import scaffold
 
     plugin = scaffold.new_plugin(name)
@@ -38,6 +38,5 @@ def new_plugin(name: Path) -> Output:
         "pytest",
         f"actiontk train {plugin.config}",
     ]
-    components = f"{plugin.backbone}, {plugin.dataset} and {plugin.fusion}"
-    text = "\n  ".join([f"Wrote {plugin.distribution}, with {components}. Next:\n", *steps])
+    text = "\n  ".join([f"Wrote {plugin.distribution}. Its README.md lists the components. Next:\n", *steps])
     return Output({"folder": str(name)} | asdict(plugin), text)

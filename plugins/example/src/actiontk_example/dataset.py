@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from actiontk import ActionDataset, Clip, Layout, Record, Skeleton, Source, Splits
+from actiontk import ActionDataset, Clip, Record, Skeleton, Source, Splits
+from actiontk_example.layout import ARM
 
-ARM = Layout.from_chains("arm", "shoulder elbow hand", "0-1-2", centre=0)
 GESTURES = {"wave": (1, 0), "pump": (0, 1), "stir": (1, 1)}  # How far the hand moves along x and y.
 
 
