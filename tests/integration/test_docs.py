@@ -55,7 +55,7 @@ def test_the_model_zoo_lists_every_config(cli):
     assert names and [name for name in names if f"`{name}`" not in zoo] == []
 
 
-def test_the_readme_goes_from_a_folder_to_onnx(cli, capsys):
+def test_the_readme_goes_from_a_folder_to_a_bundle_and_onnx(cli, capsys):
     pytest.importorskip("onnxruntime")
     pytest.importorskip("torch", minversion="2.8")
     for number in range(6):
@@ -68,7 +68,11 @@ def test_the_readme_goes_from_a_folder_to_onnx(cli, capsys):
     (prediction,) = cli.json(*predict)
     cli(*report)
     cli(*export)
+    assert cli.json("predict", export[-1], "new.mp4")[0]["score"] == pytest.approx(
+        prediction["score"], abs=1e-4
+    )
+    cli(*commands(ROOT / "docs/export.md")[-1])
     assert Path("work_dirs/my_clips/report.html").exists()
     capsys.readouterr()
-    exec(blocks(ROOT / "docs/predicting.md", "python")[-1], {})
+    exec(blocks(ROOT / "docs/export.md", "python")[-1], {})
     assert capsys.readouterr().out.strip() == prediction["label"]
