@@ -74,6 +74,8 @@ from .evaluation.metric import Metric as Metric
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.metrics import precision_recall as precision_recall
 from .evaluation.scores import Scores as Scores
+from .evaluation.significance import Comparison as Comparison
+from .evaluation.significance import compare as compare
 from .inference.live import LiveSource as LiveSource
 from .inference.people import PeopleTimelines as PeopleTimelines
 from .inference.people import Person as Person
