@@ -2,7 +2,12 @@
 
 _base_ = ["_base_/adamw.py"]
 task = "timeline"
-model = dict(backbone=dict(type="FeatureSequence"), cls_head=dict(type="MultiStageTCN"), label_smoothing=0.05)
+model = dict(
+    backbone=dict(type="FeatureSequence"),
+    cls_head=dict(type="MultiStageTCN"),
+    loss=None,
+    label_smoothing=0.05,
+)
 # The sampler is for cut clips. A window of a recording has its frames already.
 train_pipeline = [dict(type="UniformSample", frames=16)]
 test_pipeline = [dict(type="UniformSample", frames=16)]

@@ -83,11 +83,11 @@ class FrameBuffer:
                 prepared[name] = clip if _is_prepared_early(stream) else stream.pipeline.prepared(clip)
         return prepared
 
-    def recordings(self) -> dict[str, Clip]:
+    def recordings(self, streams: Iterable[str]) -> dict[str, Clip]:
         """Return every frame that is held, with its time, before any step of the pipelines."""
         held = list(self._held)
         extracted = self._extracted(held)
-        return {name: self._clip(name, held, extracted, whole=True) for name in self._streams}
+        return {name: self._clip(name, held, extracted, whole=True) for name in streams}
 
     def _extracted(self, held: Sequence[_Held]) -> Results:
         """Join each extractor's results. One that skipped all these frames still has an earlier result."""

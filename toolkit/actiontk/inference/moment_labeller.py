@@ -1,5 +1,7 @@
 """A timeline from streams that were trained on recordings, and give each moment a label."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from actiontk.data.clips import Times
@@ -14,12 +16,18 @@ from actiontk.inference.stream import Stream
 
 _HOP = WINDOW_MOMENTS // 4  # The moments that each window labels.
 _BEFORE = WINDOW_MOMENTS // 2  # The moments of a window before those. The rest come after them.
-_HELD_WINDOWS = 2  # A segment is compared with the training clips when it is complete, a window later.
+_HELD_WINDOWS = 2  # A segment is looked at again when it is complete, a window later.
 
 
 def timeline_streams(predictor: Predictor) -> dict[str, Stream]:
     """Return the streams that give each moment a label."""
     return {name: stream for name, stream in predictor.streams.items() if stream.task.labels_moments}
+
+
+def streams_in_use(predictor: Predictor) -> dict[str, Stream]:
+    """Return the timeline streams, and the clip streams that need no further extractor."""
+    origins = {stream.origin for stream in timeline_streams(predictor).values()}
+    return {name: stream for name, stream in predictor.streams.items() if stream.origin in origins}
 
 
 class MomentLabeller:
@@ -58,7 +66,7 @@ class MomentLabeller:
         finished = []
         while self._next is not None and self._next < self._end:
             finished += self._label_hop()
-        return finished + self._without_unknown(self._decoder.finish())
+        return finished + self._reviewed(self._decoder.finish())
 
     def _label_hop(self) -> list[Segment]:
         assert self._next is not None
@@ -68,7 +76,7 @@ class MomentLabeller:
         for start, row in zip(starts[_BEFORE:].tolist(), rows, strict=False):
             if start < self._end:
                 finished += self._decoder.add(start, min(start + self._step, self._end), row)
-        finished = self._without_unknown(finished)
+        finished = self._reviewed(finished)
         self._next += _HOP * self._step
         self._buffer.drop_before(self._next - _HELD_WINDOWS * WINDOW_MOMENTS * self._step)
         return finished
@@ -76,7 +84,7 @@ class MomentLabeller:
     def _probabilities(self, times: Times) -> list[Probabilities]:
         """Return a row for each moment of the hop, with "no action" last."""
         by_origin = {}
-        for name, recording in self._buffer.recordings().items():
+        for name, recording in self._buffer.recordings(self._streams).items():
             stream = self._streams[name]
             window = recording.take(nearest_frames(times_of(recording), times))
             if not window.take(np.arange(_BEFORE, _BEFORE + _HOP)).is_empty:
@@ -100,13 +108,24 @@ class MomentLabeller:
         idle = np.mean([row[-1] for row in by_origin.values()])
         return np.append((1 - idle) * self.latest.probabilities, idle)
 
-    def _without_unknown(self, segments: list[Segment]) -> list[Segment]:
-        """Drop segments that are further from the training clips than any of those is from the others."""
-        known_clips = self._predictor.known_clips
-        if known_clips is None:
-            return segments
-        return [
-            segment
-            for segment in segments
-            if not known_clips.novelty(self._buffer.prepared(segment.start, segment.end), None).is_extreme
-        ]
+    def _reviewed(self, segments: list[Segment]) -> list[Segment]:
+        """Look at each finished segment as a cut clip, which tells its class better than its moments do.
+
+        A segment is dropped if it is further from the training clips than any of those is from the others.
+        """
+        known_clips, kept = self._predictor.known_clips, []
+        for segment in segments:
+            prepared = self._buffer.prepared(segment.start, segment.end)
+            if not prepared or segment.start < self._buffer.first_time:  # A long one is no longer held whole.
+                kept.append(segment)
+            elif not (known_clips and known_clips.novelty(prepared, None).is_extreme):
+                rows = {
+                    name: self._predictor.streams[name].probabilities(clip) for name, clip in prepared.items()
+                }
+                prediction = self._predictor.fuse(rows)
+                kept.append(
+                    segment
+                    if prediction.label == segment.label
+                    else replace(segment, label=prediction.label, score=prediction.score)
+                )
+        return kept

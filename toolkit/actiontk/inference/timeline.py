@@ -12,7 +12,7 @@ from actiontk.data.clips import Skeleton, Video
 from actiontk.data.segment import Segment
 from actiontk.errors import ConfigError, DataError, IncompatibleError
 from actiontk.inference.frame_buffer import FrameBuffer, Instant
-from actiontk.inference.moment_labeller import MomentLabeller, timeline_streams
+from actiontk.inference.moment_labeller import MomentLabeller, streams_in_use, timeline_streams
 from actiontk.inference.prediction import Prediction
 from actiontk.inference.predictor import Input, Predictor, name_of, naming
 from actiontk.inference.recording import instants, read_recording
@@ -115,7 +115,7 @@ class SlidingWindow:
         self.time = 0.0
         self._labeller: MomentLabeller | WindowLabeller
         if self._by_moment:
-            self._buffer = FrameBuffer(timeline_streams(self.predictor), given)
+            self._buffer = FrameBuffer(streams_in_use(self.predictor), given)
             self._labeller = MomentLabeller(self.predictor, self._buffer, self.threshold)
         else:
             self._buffer = FrameBuffer(self.predictor.streams, given)

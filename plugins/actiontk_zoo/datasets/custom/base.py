@@ -5,6 +5,7 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -80,7 +81,11 @@ class OwnDataset(ActionDataset):
             options = self._settled(entries)
             assert options.layout is not None and options.coordinates is not None
             clips.append(blank_skeleton(options.layout, options.people, options.coordinates))
-        return [*clips, blank_video(240, 320)] if "video" in kinds else clips
+        if "video" in kinds:
+            clips.append(blank_video(240, 320))
+        for kind in sorted(set(kinds) - {"skeleton", "video"}):  # A plugin's kind has no blank clip.
+            clips.append(_first_clip([entry.sources[kind] for entry in entries if kind in entry.sources]))
+        return clips
 
     def read_options(self) -> ReadOptions:
         """Return the options, with the skeletons' layout and coordinates as the data has them."""
@@ -170,6 +175,14 @@ class OwnDataset(ActionDataset):
             )
         if splits.train and self.test_share < 1 and len(classes) < 2 and not remarks.problems:
             raise DataError(f"{self.root} has only the class {classes[0]}, and training needs two.")
+
+
+def _first_clip(sources: Sequence[Source]) -> Clip:
+    """Read the first sound clip. The others' faults are reported when all are read."""
+    for source in sources[:-1]:
+        with suppress(DataError):
+            return source.read()
+    return sources[-1].read()
 
 
 def _record(entry: Entry, label: int, options: ReadOptions) -> Record:
