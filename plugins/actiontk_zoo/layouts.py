@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from actiontk import LAYOUTS, Layout, suggest
+from actiontk import LAYOUTS, Layout
+from actiontk.utils import suggest
 
 LayoutOption = str | Sequence[Sequence[int]] | dict[str, Any] | None
 

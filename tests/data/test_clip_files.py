@@ -5,18 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from actiontk import (
-    LAYOUTS,
-    READERS,
-    DataError,
-    Detections,
-    PoseFile,
-    Reader,
-    ReadOptions,
-    clip_name,
-    open_path,
-)
+from actiontk import LAYOUTS, READERS, DataError, Detections, PoseFile, Reader, ReadOptions, open_path
 from actiontk.inference.inputs import Finder
+from actiontk.utils import clip_name
 from tests.support.pose import figure, save, touch
 
 

@@ -13,8 +13,6 @@ from .apis.pose import pose as pose
 from .apis.test import test as test
 from .apis.train import train as train
 from .data.clip_files import ClipFile as ClipFile
-from .data.clip_files import clip_name as clip_name
-from .data.clip_files import clip_suffixes as clip_suffixes
 from .data.clip_files import find_clips as find_clips
 from .data.clip_files import open_path as open_path
 from .data.clip_info import Timing as Timing
@@ -34,16 +32,13 @@ from .data.layouts import Layout as Layout
 from .data.limits import MAX_CLIP_BYTES as MAX_CLIP_BYTES
 from .data.limits import MAX_FRAMES as MAX_FRAMES
 from .data.limits import MAX_PEOPLE as MAX_PEOPLE
-from .data.npz import read_npz as read_npz
 from .data.pipeline import Rng as Rng
 from .data.pipeline import Transform as Transform
 from .data.pose.detections import Detections as Detections
 from .data.pose.known_layouts import LAYOUTS as LAYOUTS
-from .data.pose.pose_array import array_detections as array_detections
 from .data.pose.pose_file import PoseFile as PoseFile
 from .data.pose.pose_frames import PoseFrames as PoseFrames
 from .data.pose.segment import PoseSegment as PoseSegment
-from .data.pose.settle import settle_options as settle_options
 from .data.pose.tracks import Track as Track
 from .data.read_options import ReadOptions as ReadOptions
 from .data.reader import Reader as Reader
@@ -66,8 +61,6 @@ from .errors import DataError as DataError
 from .errors import IncompatibleError as IncompatibleError
 from .errors import PluginError as PluginError
 from .errors import RunError as RunError
-from .errors import some as some
-from .errors import suggest as suggest
 from .evaluation.fusion import Fusion as Fusion
 from .evaluation.fusion import Probabilities as Probabilities
 from .evaluation.metric import Metric as Metric

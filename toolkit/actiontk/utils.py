@@ -2,8 +2,13 @@
 
 from actiontk.console import logger
 from actiontk.data.cache_root import cache_root
+from actiontk.data.clip_files import clip_name, clip_suffixes
 from actiontk.data.content_hash import content_hash
 from actiontk.data.names import fold_name
+from actiontk.data.npz import read_npz
+from actiontk.data.pose.pose_array import array_detections
+from actiontk.data.pose.settle import settle_options
+from actiontk.errors import some, suggest
 from actiontk.files import atomic_write, file_digest, is_visible, natural_key
 from actiontk.onnx.exporter import to_onnx
 from actiontk.onnx.runtime import OnnxModel
@@ -12,9 +17,12 @@ from actiontk.runs.tensor_file import load_tensors
 
 __all__ = [
     "OnnxModel",
+    "array_detections",
     "at_least",
     "atomic_write",
     "cache_root",
+    "clip_name",
+    "clip_suffixes",
     "content_hash",
     "file_digest",
     "fold_name",
@@ -23,5 +31,9 @@ __all__ = [
     "load_tensors",
     "logger",
     "natural_key",
+    "read_npz",
+    "settle_options",
+    "some",
+    "suggest",
     "to_onnx",
 ]

@@ -6,7 +6,8 @@ from typing import ClassVar
 
 import torch
 
-from actiontk import Backbone, Clip, Layout, Skeleton, suggest
+from actiontk import Backbone, Clip, Layout, Skeleton
+from actiontk.utils import suggest
 
 _TINY = 1e-6
 _SHORT = 0.1  # A gap below this share of the body's size has no clear direction.

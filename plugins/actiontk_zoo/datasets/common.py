@@ -10,8 +10,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from actiontk import ActionDataset, DataError, Layout, Record, Skeleton, Splits, Video, some
-from actiontk.utils import is_visible
+from actiontk import ActionDataset, DataError, Layout, Record, Skeleton, Splits, Video
+from actiontk.utils import is_visible, some
 
 VIDEO_SUFFIX = r"\.(?:avi|mp4|mkv|mov|webm)"
 _BLANK_FRAMES = 4

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from actiontk import DataError, some, suggest
+from actiontk import DataError
+from actiontk.utils import some, suggest
 from actiontk_zoo.datasets.custom.base import OwnDataset
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks
 from actiontk_zoo.readers.pickled_clip import PickledClip

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from actiontk import Metric, Scores, suggest
-from actiontk.utils import at_least
+from actiontk import Metric, Scores
+from actiontk.utils import at_least, suggest
 
 _KNOWN = ("top_k_accuracy", "mean_class_accuracy")
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk import MAX_FRAMES, Detections, Layout, some
+from actiontk import MAX_FRAMES, Detections, Layout
+from actiontk.utils import some
 
 Person = tuple[NDArray[np.float32], Hashable]  # Joints x (coordinates, score), and an id or None.
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk import Detections, PoseFile, Reader, Times, some
+from actiontk import Detections, PoseFile, Reader, Times
+from actiontk.utils import some
 from actiontk_zoo.readers import mediapipe
 from actiontk_zoo.readers.json_format import image_numbers
 from actiontk_zoo.readers.keypoint_header import body_columns, choose_joints, labelled_columns, roles, words

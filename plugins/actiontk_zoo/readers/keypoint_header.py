@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from actiontk import some
+from actiontk.utils import some
 from actiontk_zoo.layouts import MEDIAPIPE33
 from actiontk_zoo.readers.pose_table import AXES, Columns, group_columns
 

@@ -7,7 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from actiontk import VIDEO_SUFFIXES, Clip, DataError, FileSource, Reader, Video, VideoFile, clip_name
+from actiontk import VIDEO_SUFFIXES, Clip, DataError, FileSource, Reader, Video, VideoFile
+from actiontk.utils import clip_name
 from actiontk_zoo.datasets.common import walk
 from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile
 

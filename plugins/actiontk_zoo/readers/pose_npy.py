@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk import Detections, Layout, PoseFile, PoseFrames, Reader, array_detections
+from actiontk import Detections, Layout, PoseFile, PoseFrames, Reader
+from actiontk.utils import array_detections
 from actiontk_zoo.readers import mediapipe, movenet
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk import some
+from actiontk.utils import some
 from actiontk_zoo.readers.file_start import file_start
 
 Row = tuple[int, list[str]]  # Its line's number, and its cells.

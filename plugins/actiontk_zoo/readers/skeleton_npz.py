@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from actiontk import Detections, Layout, PoseFile, Reader, read_npz
+from actiontk import Detections, Layout, PoseFile, Reader
+from actiontk.utils import read_npz
 
 _MEMBERS = frozenset({"joints.npy", "layout.npy"})
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from actiontk import LAYOUTS, DataError, PoseSegment, ReadOptions, VideoSegment, settle_options
+from actiontk import LAYOUTS, DataError, PoseSegment, ReadOptions, VideoSegment
+from actiontk.utils import settle_options
 from tests.support.pose import counting_video, dump, figure, frame_numbers, mmpose, open_clip, openpose, save
 from tests.support.video import ffmpeg, needs_ffmpeg
 

@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from actiontk import MAX_CLIP_BYTES, DataError, read_npz
+from actiontk import MAX_CLIP_BYTES, DataError
+from actiontk.utils import read_npz
 from tests.support.pose import open_clip
 
 READ_ALL = """
@@ -29,7 +30,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 for path in map(Path, sys.argv[1:]):
     try:
         if path.suffix == ".npz":
-            actiontk.read_npz(path)
+            actiontk.utils.read_npz(path)
         else:
             actiontk.open_path(path, options)[0].source.read()
     except actiontk.DataError as error:

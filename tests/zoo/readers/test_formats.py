@@ -6,7 +6,8 @@ import pickle
 import numpy as np
 import pytest
 
-from actiontk import LAYOUTS, DataError, Layout, ReadOptions, open_path, settle_options
+from actiontk import LAYOUTS, DataError, Layout, ReadOptions, open_path
+from actiontk.utils import settle_options
 from tests.support.pose import dump, figure, open_clip, save
 
 FRAMES, SCORE = 4, 0.75

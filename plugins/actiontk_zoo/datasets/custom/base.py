@@ -10,18 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from actiontk import (
-    MAX_PEOPLE,
-    ActionDataset,
-    Clip,
-    DataError,
-    ReadOptions,
-    Record,
-    Source,
-    Splits,
-    settle_options,
-)
-from actiontk.utils import at_least, fraction
+from actiontk import MAX_PEOPLE, ActionDataset, Clip, DataError, ReadOptions, Record, Source, Splits
+from actiontk.utils import at_least, fraction, settle_options
 from actiontk_zoo.datasets.common import blank_skeleton, blank_video
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks
 from actiontk_zoo.datasets.custom.groups import assign_groups, split_by_group

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from actiontk import ClipFile, DataError, open_path, some
-from actiontk.utils import at_least
+from actiontk import ClipFile, DataError, open_path
+from actiontk.utils import at_least, some
 from actiontk_zoo.datasets.common import walk
 from actiontk_zoo.datasets.custom.base import OwnDataset
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks, tidy

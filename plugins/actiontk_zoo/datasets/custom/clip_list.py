@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from actiontk import DataError, suggest
+from actiontk import DataError
+from actiontk.utils import suggest
 from actiontk_zoo.datasets.custom.base import OwnDataset
 from actiontk_zoo.datasets.custom.columns import ROLES, role_of
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks

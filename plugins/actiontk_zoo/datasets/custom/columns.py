@@ -4,7 +4,8 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 
-from actiontk import DataError, some
+from actiontk import DataError
+from actiontk.utils import some
 from actiontk_zoo.datasets.custom.entries import Remarks
 from actiontk_zoo.datasets.custom.table import Table
 from actiontk_zoo.datasets.custom.times import TIME_ROLES, Unit, parse_time, time_role, unit_of

@@ -6,8 +6,8 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
-from actiontk import VIDEO_SUFFIXES, clip_suffixes
-from actiontk.utils import is_visible
+from actiontk import VIDEO_SUFFIXES
+from actiontk.utils import clip_suffixes, is_visible
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z][\w+]*:/")  # Also a drive letter, or an address.
 _DEEPEST = 100

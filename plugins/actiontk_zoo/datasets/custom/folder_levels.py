@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from actiontk import DataError, some
-from actiontk.utils import fold_name
+from actiontk import DataError
+from actiontk.utils import fold_name, some
 from actiontk_zoo.datasets.custom.words import COUNTER_WORDS, PERSON_WORDS, PLAIN_WORDS, split_named
 
 Parts = tuple[str, ...]  # The folders from the root down to one that has clips.

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from actiontk import DataError, some, suggest
-from actiontk.utils import fold_name, natural_key
+from actiontk import DataError
+from actiontk.utils import fold_name, natural_key, some, suggest
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks, tidy
 from actiontk_zoo.datasets.custom.name_groups import find_groups
 

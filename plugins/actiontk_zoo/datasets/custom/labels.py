@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from actiontk import DataError, some, suggest
-from actiontk.utils import fold_name
+from actiontk import DataError
+from actiontk.utils import fold_name, some, suggest
 from actiontk_zoo.datasets.common import read_text
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks, tidy
 from actiontk_zoo.datasets.custom.table import check_size, parse_json

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from actiontk import some
+from actiontk.utils import some
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks
 from actiontk_zoo.datasets.custom.labels import label_key
 

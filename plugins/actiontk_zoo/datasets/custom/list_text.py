@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from actiontk import DataError, some
+from actiontk import DataError
+from actiontk.utils import some
 from actiontk_zoo.datasets.custom.entries import Remarks
 from actiontk_zoo.datasets.custom.finder import Finder
 from actiontk_zoo.datasets.custom.table import Row, Table, check_rows

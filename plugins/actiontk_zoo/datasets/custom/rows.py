@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from actiontk import ClipFile, DataError, ReadOptions, VideoFile, clip_name, open_path, some
+from actiontk import ClipFile, DataError, ReadOptions, VideoFile, open_path
+from actiontk.utils import clip_name, some
 from actiontk_zoo.datasets.custom.columns import CLIP_ROLES, Named, choose_columns
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks, Span
 from actiontk_zoo.datasets.custom.finder import Finder

@@ -15,9 +15,9 @@ from actiontk import (
     VideoFile,
     VideoSegment,
     frame_times,
-    some,
     video_duration,
 )
+from actiontk.utils import some
 from actiontk_zoo.datasets.custom.entries import Entry, Remarks, Span
 
 Files = Mapping[str, Source]

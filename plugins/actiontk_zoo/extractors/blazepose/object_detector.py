@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from actiontk import DataError, Frame, some
+from actiontk import DataError, Frame
+from actiontk.utils import some
 from actiontk_zoo.extractors.blazepose.region import Box
 from actiontk_zoo.hub import model_file
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from actiontk import DataError, some
-from actiontk.utils import fold_name
+from actiontk import DataError
+from actiontk.utils import fold_name, some
 from actiontk_zoo.datasets.custom.columns import plain
 from actiontk_zoo.datasets.custom.formats.request import Request
 from actiontk_zoo.datasets.custom.table import Row, Table

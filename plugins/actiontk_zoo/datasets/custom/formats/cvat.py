@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from actiontk import DataError, some, suggest
+from actiontk import DataError
+from actiontk.utils import some, suggest
 from actiontk_zoo.datasets.custom.formats.request import Request
 from actiontk_zoo.datasets.custom.table import Row, Table
 from actiontk_zoo.datasets.custom.words import split_named

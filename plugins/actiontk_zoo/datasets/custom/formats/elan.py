@@ -6,7 +6,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
-from actiontk import DataError, some, suggest
+from actiontk import DataError
+from actiontk.utils import some, suggest
 from actiontk_zoo.datasets.custom.formats.request import Request
 from actiontk_zoo.datasets.custom.table import Row, Table
 

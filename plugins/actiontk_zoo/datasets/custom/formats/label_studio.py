@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from actiontk import VIDEO_SUFFIXES, DataError, some, suggest
-from actiontk.utils import fold_name
+from actiontk import VIDEO_SUFFIXES, DataError
+from actiontk.utils import fold_name, some, suggest
 from actiontk_zoo.datasets.custom.formats.request import Request
 from actiontk_zoo.datasets.custom.table import Row, Table
 
