@@ -1,4 +1,4 @@
-"""The default for video: an ImageNet ResNet-18 with temporal shift, on eight snippets of three frames."""
+"""For video backbones: an ImageNet ResNet-18 with temporal shift, on eight snippets of three frames."""
 
 _base_ = ["_base_/adamw.py"]
 model = dict(

@@ -1,4 +1,4 @@
-"""The default for video on a GPU: recipe_video at the frame size that ImageNet weights were trained on."""
+"""For a GPU: recipe_video at the frame size that ImageNet weights were trained on."""
 
 _base_ = ["recipe_video.py"]
 _base_.train_pipeline[0].short_side = 256

@@ -10,10 +10,14 @@ import pytest
 
 import actiontk
 from actiontk import SlidingWindow
+from actiontk.apis.stream_data import list_splits, open_split_data
+from actiontk.config.stream_spec import StreamSpec
 from actiontk.data.moments import UNLABELLED
+from actiontk.inference.recording import instants
 from actiontk.loading.window_dataset import Annotation, _shuffled
+from actiontk.runs.run import Run
 from actiontk_zoo.datasets.stick_figures import LAYOUT
-from tests.support.blobs import FPS, BlobPose, film
+from tests.support.blobs import CORNERS, FPS, BlobPose, film
 from tests.support.helpers import write_video
 from tests.support.predict import perform
 
@@ -102,6 +106,26 @@ def test_a_list_of_skeleton_segments_gets_a_timeline_stream_by_default(gaps):
     assert "streams" not in actiontk.compose(
         base="list.csv", cfg_options=options | {"model.backbone.width": 12}
     )
+
+
+def test_a_fold_never_sees_the_labels_of_the_segments_that_it_holds_out(blob_run):
+    spec = StreamSpec(Run.open(blob_run).checkpoints["moments"].meta.config)
+    train = open_split_data({"moments": (spec, list_splits({"moments": spec})["moments"])})["moments"][
+        "train"
+    ]
+    across = train.subset([row for row, record in enumerate(train.records) if record.label == 0]).samples
+    labels = across.collate([across[index, (0, 0)] for index in range(len(across))]).labels
+    assert set(labels.unique().tolist()) == {UNLABELLED, 0, 2}
+
+
+def test_a_skeleton_at_its_own_rate_is_paired_with_the_video_by_time():
+    video = actiontk.Video(np.zeros((12, 2, 2, 3), np.uint8), np.arange(12) / 10)
+    joints = np.arange(1, 5, dtype=np.float32)[:, None, None, None] * np.ones((1, 3, 2), np.float32)
+    skeleton = actiontk.Skeleton(joints, CORNERS, times=np.arange(4) / 5 + 0.01)
+    paired = [
+        frames["skeleton"].joints.max() for _, frames in instants({"video": video, "skeleton": skeleton})
+    ]
+    assert paired == [1, 1, 2, 2, 3, 3, 4, 4, 4, 0, 0, 0]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -34,6 +34,11 @@ def test_a_file_that_appears_at_the_output_is_kept_and_so_are_the_results(cli, b
     assert Path("out.csv").read_text() == "mine" and "across" in Path("out-2.csv").read_text()
 
 
+def test_results_are_printed_when_they_cannot_be_saved(cli, blob_run, clip):
+    result = cli("predict", blob_run, clip, "-o", clip / "out.csv", status=1)
+    assert "across" in result.stdout and "Cannot write" in result.stderr
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_name_that_is_not_utf8_is_saved(cli, blob_run, clip):
     Path("clips").mkdir()
@@ -73,4 +78,9 @@ def test_an_address_is_followed_and_its_password_is_never_printed(cli, blob_run,
     address = serve(respond, path="clip.mp4")
     result = cli("predict", blob_run, address, "--json")
     assert json.loads(result.stdout)["label"] == "across" and SECRET not in result.output
-    assert SECRET not in cli.error("predict", blob_run, address, clip)
+    for arguments in [
+        (blob_run, address, clip),
+        (address, blob_run),
+        (blob_run, address.replace("http", "rtmp")),
+    ]:
+        assert SECRET not in cli.error("predict", *arguments)

@@ -12,7 +12,7 @@ from actiontk.data.video import decoder
 from actiontk.data.video import frames as frames_module
 from actiontk.data.video.decoder import FileFrames
 from actiontk.data.video.times import frame_times, frames_between
-from actiontk.data.video.track import Track
+from actiontk.data.video.track import VideoTrack
 from actiontk.data.video.truncation import missing_bytes
 from actiontk_zoo.transforms.video import Resize
 from tests.support.helpers import numbered_frames, write_video
@@ -229,7 +229,7 @@ def test_awkward_names_and_frame_numbers(tmp_path):
 def test_limits(tmp_path, monkeypatch, name):
     path = write_video(tmp_path / name, numbered_frames(30))
     if name == "uncounted.m4v":
-        monkeypatch.setattr(Track, "has_more_than", lambda *_: False)
+        monkeypatch.setattr(VideoTrack, "has_more_than", lambda *_: False)
     monkeypatch.setattr(decoder, "MAX_FRAMES", 20)
     with pytest.raises(DataError, match=f"{name} has over 20 frames"):
         next(iter(FileFrames(path))) if name == "counted.mp4" else read_video(path)
@@ -271,9 +271,9 @@ def test_a_segment_has_exactly_the_frames_of_its_time(tmp_path, name, options):
 
 def test_a_late_segment_is_not_decoded_from_the_start(tmp_path, monkeypatch):
     path = write_video(tmp_path / "long.mp4", np.tile(numbered_frames(50), (10, 1, 1, 1)))
-    decoded, pictures = [], Track._pictures
+    decoded, pictures = [], VideoTrack._pictures
     monkeypatch.setattr(
-        Track,
+        VideoTrack,
         "_pictures",
         lambda self: (decoded.append(1) or item for item in pictures(self)),
     )

@@ -6,7 +6,7 @@ import pytest
 from actiontk import DataError, Video, VideoFile, VideoSegment, read_video
 from actiontk.data.video.rgb_converter import RGBConverter
 from actiontk.data.video.times import frame_times, frames_between, video_duration
-from actiontk.data.video.track import Track
+from actiontk.data.video.track import VideoTrack
 from tests.support.helpers import numbered_frames, write_video
 from tests.support.video import ffmpeg, make, needs_ffmpeg
 
@@ -16,13 +16,15 @@ H264 = "-c:v libx264 -pix_fmt yuv420p"
 @pytest.fixture
 def work(monkeypatch):
     """Count the frames that are decoded, and those that are converted to RGB."""
-    counts, pictures, convert = {"decoded": 0, "converted": 0}, Track._pictures, RGBConverter.__call__
+    counts, pictures, convert = {"decoded": 0, "converted": 0}, VideoTrack._pictures, RGBConverter.__call__
 
     def count(name, value):
         counts[name] += 1
         return value
 
-    monkeypatch.setattr(Track, "_pictures", lambda self: (count("decoded", item) for item in pictures(self)))
+    monkeypatch.setattr(
+        VideoTrack, "_pictures", lambda self: (count("decoded", item) for item in pictures(self))
+    )
     monkeypatch.setattr(RGBConverter, "__call__", lambda self, item: count("converted", convert(self, item)))
     return counts
 

@@ -15,7 +15,7 @@ from PIL import Image
 
 import actiontk
 from actiontk import DataError, Scores, SlidingWindow
-from actiontk.data.video.track import Track
+from actiontk.data.video.track import VideoTrack
 from actiontk_zoo.datasets.stick_figures import LAYOUT
 from tests.support.helpers import write_video
 from tests.support.predict import CLASSES, Easy, perform, train_easy, write_recording
@@ -193,9 +193,9 @@ def test_with_an_unbiased_model_the_boundaries_are_within_a_stride(unbiased, joi
 
 
 def test_live_frames_give_the_timeline_of_the_file(models, joined, monkeypatch):
-    decoded, pictures = [], Track._pictures
+    decoded, pictures = [], VideoTrack._pictures
     monkeypatch.setattr(
-        Track,
+        VideoTrack,
         "_pictures",
         lambda self: (decoded.append(1) or item for item in pictures(self)),
     )

@@ -1,4 +1,4 @@
-"""The errors that a user can cure. The command line prints them without a traceback."""
+"""The errors that a user can fix. The command line prints them without a traceback."""
 
 import difflib
 from collections.abc import Iterable, Sequence

@@ -11,7 +11,7 @@ from actiontk import Clip, Extractor, Features, Video
 from actiontk.utils import at_least
 from actiontk_zoo.extractors.frame_selection import RateLimit, TimedFrame, batches, spread, timed_frames
 from actiontk_zoo.extractors.motion_histograms import CHANNELS, SIDE, histograms, without_left_and_right
-from actiontk_zoo.extractors.optical_flow import FlowEstimator, Map, Motion, small_grey
+from actiontk_zoo.extractors.optical_flow import PIXELS, FlowEstimator, Map, Motion, small_grey
 
 Pair = tuple[TimedFrame, TimedFrame]
 Squares = NDArray[np.float64]  # For each step: the x and y of the centre, and the side.
@@ -39,6 +39,7 @@ class MotionFeatures(Extractor):
 
     accepts: ClassVar[type[Clip]] = Video
     produces: ClassVar[type[Clip]] = Features
+    enough_pixels = PIXELS
 
     def __init__(self, frames: int = 32, fps: float | None = None) -> None:
         at_least(1, frames=frames)

@@ -11,7 +11,7 @@ from actiontk import Frame
 
 Map = NDArray[np.float32]
 
-_PIXELS = 160 * 120  # Every frame is scaled to this area, so the cost does not depend on the video's size.
+PIXELS = 160 * 120  # Every frame is scaled to this area, so the cost does not depend on the video's size.
 _MIN_SIDE = 32
 _NOISE = 1.5  # Grey levels. A smaller change in a blurred picture is taken for noise.
 _CLEAR_CHANGE = 6.0  # A change this far above the noise counts in full.
@@ -38,8 +38,8 @@ class Motion(NamedTuple):
 def small_grey(frame: Frame) -> Frame:
     """Scale a frame to the working size, and drop its colour."""
     height, width = frame.shape[:2]
-    scale = math.sqrt(_PIXELS / (height * width))
-    size = [min(max(round(side * scale), _MIN_SIDE), _PIXELS // _MIN_SIDE) for side in (width, height)]
+    scale = math.sqrt(PIXELS / (height * width))
+    size = [min(max(round(side * scale), _MIN_SIDE), PIXELS // _MIN_SIDE) for side in (width, height)]
     grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
     return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
 

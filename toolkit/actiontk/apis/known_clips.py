@@ -1,6 +1,7 @@
 """After training: keep what is needed to tell a clip that is unlike every class."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,13 +23,13 @@ def fit_known_clips(
     by_class = sorted(records, key=lambda record: record.label)
     chosen = by_class[:: -(-len(by_class) // _MOST_CLIPS)]
     descriptions: dict[str, dict[int, np.ndarray]] = {}
-    described = set()
+    first_of: dict[str, str] = {}  # Streams that start from the same clip would say the same twice.
+    same_as = {}
     for name, stream in predictor.streams.items():
-        # Streams that start from the same clip would say the same twice.
-        role = stream.origin, stream.task.labels_moments
-        if role in described:
+        first = first_of.setdefault(stream.origin, name)
+        if first != name:
+            same_as[name] = first
             continue
-        described.add(role)
         sources = [record.sources[stream.kind] for record in chosen]
         if stream.extraction:
             sources = [ExtractedSource(source, stream.extraction, extraction_store()) for source in sources]
@@ -46,7 +47,8 @@ def fit_known_clips(
     }
     kept = [chosen[row] for row in rows]
     labels = [record.label for record in kept]
-    return KnownClips.fit(stacked, labels, groups, _held_out_scores(predictor, kept, held_out))
+    known_clips = KnownClips.fit(stacked, labels, groups, _held_out_scores(predictor, kept, held_out))
+    return known_clips and replace(known_clips, same_as=same_as)
 
 
 def _held_out_scores(

@@ -1,11 +1,11 @@
 """Load a trained model, from a run or from a bundle."""
 
 import importlib.util
-from pathlib import Path
 
 from actiontk.errors import ConfigError, DataError
 from actiontk.files import PathLike
 from actiontk.inference.bundle import Bundle
+from actiontk.inference.live_address import local_path
 from actiontk.inference.predictor import Predictor
 
 
@@ -18,7 +18,7 @@ def load(run: PathLike, *, device: str | None = None, stream: str | None = None)
             A bundle runs on the CPU.
         stream: Use only this stream.
     """
-    bundle = Bundle(Path(run).expanduser())
+    bundle = Bundle(local_path(run))
     if bundle.manifest.is_file():
         if device not in (None, "auto", "cpu"):
             raise ConfigError(

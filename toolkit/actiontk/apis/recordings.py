@@ -24,7 +24,7 @@ from actiontk.inference.predictor import Predictor
 from actiontk.inference.timeline import SlidingWindow
 from actiontk.loading.cache import ClipCache
 from actiontk.loading.cache_fill import fill
-from actiontk.loading.extraction import Extraction
+from actiontk.loading.extraction import Extraction, extraction_store
 from actiontk.loading.recording_source import RecordingSource
 from actiontk.loading.split_data import SplitData
 from actiontk.loading.window_dataset import Annotation, WindowDataset
@@ -43,7 +43,9 @@ def with_windows(
     timing = Timing.of(train.infos)
     by_recording = _by_recording(train.records, spec.kind)
     recordings = ClipCache(
-        [RecordingSource(source, extraction, timing) for source in by_recording], Pipeline([])
+        [RecordingSource(source, extraction, timing) for source in by_recording],
+        Pipeline([]),
+        extraction_store(),
     )
     _, bad = fill(recordings, "recordings", parallel=extraction is None or extraction.device == "cpu")
     if bad:
@@ -89,13 +91,17 @@ def make_timelines(predictor: Predictor, splits: Splits, test: Sequence[Record])
     with progress("scoring timelines", len(recordings)) as advance:
         for records in recordings:
             sources = records[0].recording or records[0].sources
-            predicted, end = window.scan_timed(*(sources[kind] for kind in kinds))
+            advance("")
+            try:
+                predicted, end = window.scan_timed(*(sources[kind] for kind in kinds))
+            except DataError as error:  # Its segments could be read, so their scores still stand.
+                logger.warning(f"{_name(records)} gets no timeline: {error}")
+                continue
             true = [_segment(record, splits.classes, predictor.classes, end) for record in records]
             timeline = Timeline(_name(records), end, true, predicted)
             timelines.append(
                 timeline.labelled_parts() if _gaps_are_unlabelled(streams[0].meta.config) else timeline
             )
-            advance("")
     return timelines
 
 

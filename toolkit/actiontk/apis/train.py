@@ -11,7 +11,7 @@ from actiontk.apis.preflight import note_drawn_split
 from actiontk.apis.resolve import fetch_weights, resolve
 from actiontk.apis.training.conclude import conclude
 from actiontk.apis.training.find_run import data_roots, find_work_dir, is_data_gone
-from actiontk.apis.training.finish import finish
+from actiontk.apis.training.full_model import use_full_model
 from actiontk.apis.training.jobs import Jobs
 from actiontk.apis.training.plan import History, Listing, Part, check_repeats, plan
 from actiontk.config.experiment import ConfigLike, Experiment, flag_options
@@ -101,7 +101,7 @@ def train(
         for part in parts[1:]:
             _train_part(part, Jobs.prepare(part, earlier, launcher), run, launcher)
         result = run_on_rank0(partial(conclude, parts, run, notes))
-        return run_on_rank0(partial(finish, parts, run, result, launcher.device))
+        return run_on_rank0(partial(use_full_model, parts, run, result, launcher.device))
 
 
 def _result_without_data(run: WorkDir, experiment: Experiment, repeats: int) -> Result | None:

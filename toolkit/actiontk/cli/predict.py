@@ -11,7 +11,7 @@ from actiontk.cli.app import Output, main
 from actiontk.cli.predict_output import SUBTITLES, VIDEO, check_output, file_content, result_table
 from actiontk.cli.train import device as device_option
 from actiontk.console import logger, progress
-from actiontk.errors import ConfigError, DataError
+from actiontk.errors import ActionTKError, ConfigError, DataError
 from actiontk.files import new_file, write_text
 from actiontk.runs.notes import collect_notes
 
@@ -65,7 +65,7 @@ def predict(
     INPUTS are files or folders of clips; or camera:N, or an rtsp:// or http:// address, for a live timeline.
     For a model that reads both, a recording's video and skeleton are paired by name.
     """
-    from actiontk.inference.live_address import is_live
+    from actiontk.inference.live_address import is_live, local_path
 
     settings = {name: value for name, value in options.items() if value is not None}
     if any(map(is_live, inputs)):
@@ -79,7 +79,7 @@ def predict(
     if output:
         check_output(output, timeline)
     predictor = actiontk.load(run, device=device, stream=stream)
-    recordings = predictor.finder.recordings([Path(name).expanduser() for name in inputs])
+    recordings = predictor.finder.recordings([local_path(name) for name in inputs])
     if output:
         _check_recordings(output, predictor, recordings)
     if timeline:
@@ -89,19 +89,15 @@ def predict(
             recordings, _labeller(predictor, people, top), {"label": None, "score": None, "top": []}
         )
     failures = sum("error" in entry for entry in entries)
+    saved = True
     if output and failures < len(entries):
-        with new_file(output) as path:
-            if output.suffix.lower() == VIDEO:
-                _draw(path, predictor, recordings[0], entries[0], settings)
-            else:
-                write_text(path, file_content(output.suffix.lower(), entries, timeline))
-        logger.info(
-            f"Saved in {path}" + ("" if path == output else f", since {output} has appeared meanwhile.")
-        )
+        saved = _save(output, predictor, recordings, entries, timeline, settings)
     if failures and len(entries) > 1:
         logger.info(f"{failures:,} of {len(entries):,} inputs failed.")
     return Output(
-        entries, result_table(entries, timeline) if failures < len(entries) else "", failed=failures > 0
+        entries,
+        result_table(entries, timeline) if failures < len(entries) else "",
+        failed=failures > 0 or not saved,
     )
 
 
@@ -169,16 +165,27 @@ def _each(recordings: Sequence["Recording"], label: Callable[..., "Entry"], blan
     return entries
 
 
-def _draw(
-    path: Path,
+def _save(
+    output: Path,
     predictor: "actiontk.Predictor",
-    recording: "Recording",
-    entry: "Entry",
+    recordings: Sequence["Recording"],
+    entries: Sequence["Entry"],
+    timeline: bool,
     settings: Mapping[str, float],
-) -> None:
-    from actiontk.inference.entries import segments_of
-    from actiontk.inference.overlay import draw_video
+) -> bool:
+    """Write the output file, and tell whether that worked. The results are printed either way."""
+    try:
+        with new_file(output) as path:
+            if output.suffix.lower() == VIDEO:
+                from actiontk.inference.overlay import draw_video
 
-    people = {person["id"]: segments_of(person) for person in entry["people"]} if "people" in entry else None
-    fps = actiontk.SlidingWindow(predictor, **settings).fps
-    draw_video(path, predictor, predictor.by_kind(recording.sources), segments_of(entry), people, fps)
+                fps = actiontk.SlidingWindow(predictor, **settings).fps
+                draw_video(path, predictor, predictor.by_kind(recordings[0].sources), entries[0], fps)
+            else:
+                write_text(path, file_content(output.suffix.lower(), entries, timeline))
+    except ActionTKError as error:
+        logger.error(f"Error: {error}")
+        return False
+    reason = "" if path == output else f", since {output} has appeared meanwhile."
+    logger.info(f"Saved in {path}{reason}")
+    return True

@@ -21,11 +21,13 @@ class Extractor(ABC):
         accepts: The type of clip that it reads.
         produces: The type of clip that it returns.
         needs: Other extractors, whose results for the same clip are passed after it.
+        enough_pixels: For video, the area to which a timeline may shrink the frames that it holds for it.
     """
 
     accepts: ClassVar[type[Clip]]
     produces: ClassVar[type[Clip]]
     needs: Sequence["Extractor"] = ()
+    enough_pixels: ClassVar[int | None] = None
 
     @abstractmethod
     def example(self, clip: Any) -> Clip:

@@ -1,4 +1,4 @@
-"""Import OpenCV, and name the cure where the system lacks the libraries that it links."""
+"""Import OpenCV, and name the fix where the system lacks the libraries that it links."""
 
 from actiontk.errors import ActionTKError
 

@@ -24,6 +24,7 @@ class ReadOptions:
         readers: Readers, each as ``dict(type=NAME, ...)``, that are asked before the automatic ones.
         ignore: A regular expression for the start of the names of files that are not this model's clips.
         raw_arrays: Whether an array that is given to a model skips the repair and the choice of people.
+        fps: The rate of folders of frames, which have no times of their own.
         version: The rules for scores. Under 1, a joint that scores 0 is lost, and a faint pose is a person.
     """
 
@@ -34,6 +35,7 @@ class ReadOptions:
     readers: Sequence[Mapping[str, Any]] = ()
     ignore: str | None = None
     raw_arrays: bool = False
+    fps: float | None = None
     version: int = 2
 
     def __hash__(self) -> int:

@@ -7,8 +7,8 @@ since a network draws its own training clips closer together than it would new o
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,11 +59,13 @@ class KnownClips:
         descriptions: For each stream, the result of ``describe_clip`` for each clip.
         signs: Each sign of novelty, for each clip.
         floors: For each stream, half the usual distance to another class. Less than that says nothing.
+        same_as: For a stream that starts from the same clip as an earlier one, that one's name.
     """
 
     descriptions: Mapping[str, Vector]
     signs: Mapping[str, Vector]
     floors: Mapping[str, Vector]
+    same_as: Mapping[str, str] = field(default_factory=dict)
 
     @staticmethod
     def fit(
@@ -86,10 +88,14 @@ class KnownClips:
             signs[_DOUBT] = _doubt(held_out_scores)
         return KnownClips(descriptions, signs, floors)
 
-    def only(self, streams: Collection[str]) -> "KnownClips":
-        """Return what applies to some of the streams, without the fused model's doubt."""
-        descriptions = {name: rows for name, rows in self.descriptions.items() if name in streams}
-        return KnownClips(descriptions, {name: self.signs[name] for name in descriptions}, self.floors)
+    def only(self, stream: str) -> "KnownClips | None":
+        """Return what applies to one stream alone, without the fused model's doubt."""
+        source = self.same_as.get(stream, stream)
+        if source not in self.descriptions:
+            return None
+        return KnownClips(
+            {stream: self.descriptions[source]}, {stream: self.signs[source]}, {stream: self.floors[source]}
+        )
 
     def novelty(self, prepared: Mapping[str, Clip], score: float | None) -> Novelty:
         """Judge a clip, given as each stream sees it. ``score`` is its highest fused probability."""
@@ -113,6 +119,7 @@ class KnownClips:
         arrays = {f"description {name}": rows for name, rows in self.descriptions.items()}
         arrays |= {f"sign {name}": values for name, values in self.signs.items()}
         arrays |= {f"floor {name}": value for name, value in self.floors.items()}
+        arrays |= {f"same {name} {source}": np.zeros(0, np.float32) for name, source in self.same_as.items()}
         with atomic_write(path) as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
 
@@ -121,13 +128,14 @@ class KnownClips:
         """Read what ``save`` wrote, if the file is there."""
         if not path.exists():
             return None
-        parts: dict[str, dict[str, Vector]] = {"description": {}, "sign": {}, "floor": {}}
+        parts: dict[str, dict[str, Vector]] = {"description": {}, "sign": {}, "floor": {}, "same": {}}
         for key, array in read_npz(path).items():
             part, _, name = key.partition(" ")
             parts.get(part, {})[name] = array
         if not parts["description"].keys() <= parts["sign"].keys() & parts["floor"].keys():
             raise DataError(f"{path} is not as actiontk wrote it. Without it, every clip counts as known.")
-        return KnownClips(parts["description"], parts["sign"], parts["floor"])
+        same_as = dict(pair.partition(" ")[::2] for pair in parts["same"])
+        return KnownClips(parts["description"], parts["sign"], parts["floor"], same_as)
 
     def _combined(self, signs: Mapping[str, Vector]) -> Vector:
         """Average the signs, each in standard deviations of its values in training."""

@@ -56,8 +56,8 @@ class Bundle:
             }
             fusion = restore_fusion(manifest["fusion"]) if manifest["fusion"] and not stream else None
             known_clips = KnownClips.load(self.known_clips)
-            if known_clips and len(streams) < len(metas):
-                known_clips = known_clips.only(streams)
+            if known_clips and stream and len(metas) > 1:
+                known_clips = known_clips.only(stream)
             return Predictor(streams, fusion, known_clips)
         except (KeyError, TypeError, ValueError, StopIteration) as error:
             raise DataError(f"{self.manifest} is not as actiontk wrote it: {error!r}.") from error

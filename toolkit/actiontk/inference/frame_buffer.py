@@ -1,5 +1,6 @@
 """The latest frames of a long or live recording, as each stream needs them."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from actiontk.data.clips import Clip, Skeleton, Times, Video
+from actiontk.data.extractor import Extractor
 from actiontk.data.join import join
+from actiontk.data.opencv import cv2
 from actiontk.inference.arrays import Poses
 from actiontk.inference.stream import Stream
 from actiontk.loading.follower import Follower, Results
@@ -35,7 +38,6 @@ class FrameBuffer:
         extractions = [(own.extraction, own.meta.timing) for own in streams.values() if own.extraction]
         self._follower = Follower(extractions, given)
         self._held: deque[_Held] = deque()
-        self._dropped: Results = {}  # Each extractor's last result before the frames that are held.
 
     def __bool__(self) -> bool:
         return bool(self._held)
@@ -56,17 +58,22 @@ class FrameBuffer:
         if Video.kind in frames:
             extracted = self._follower.push(time, frames[Video.kind].frames[0], given)
         kept = {}
+        for_extractor: dict[str, Clip] = {}
         for name, stream in self._streams.items():
             if _is_prepared_early(stream):
                 kept[name] = stream.pipeline.prepared(frames[stream.kind]).take(np.array([0]))
-            elif not (stream.extraction and self._follower.follows(stream.extraction)):
+            elif stream.extraction is None:
                 kept[name] = frames[stream.kind]
+            elif not self._follower.follows(stream.extraction):
+                if stream.origin not in for_extractor:
+                    for_extractor[stream.origin] = _shrunk(frames[stream.kind], stream.extraction.extractor)
+                kept[name] = for_extractor[stream.origin]
         self._held.append(_Held(time, kept, extracted))
 
     def drop_before(self, time: float) -> None:
         """Forget the frames before a time, apart from the newest."""
         while len(self._held) > 1 and self._held[0].time < time:
-            self._dropped |= self._held.popleft().extracted
+            self._held.popleft()
 
     def prepared(self, start: float = -np.inf, end: float = np.inf) -> dict[str, Clip]:
         """Return the frames between two times as ``Stream.prepare`` would, without those that show nobody.
@@ -90,13 +97,18 @@ class FrameBuffer:
         return {name: self._clip(name, held, extracted, whole=True) for name in streams}
 
     def _extracted(self, held: Sequence[_Held]) -> Results:
-        """Join each extractor's results. One that skipped all these frames still has an earlier result."""
+        """Join each extractor's results. One that skipped all these frames gives its nearest result."""
         joined = {}
-        for settings, latest in self._follower.latest.items():
+        for settings in self._follower.latest:
             results = [item.extracted[settings] for item in held if settings in item.extracted]
-            clip = join(results or [self._dropped.get(settings, latest)])
-            joined[settings] = _actor_first(clip) if isinstance(clip, Skeleton) else clip
+            joined[settings] = join(results or [self._nearest_result(settings, held)])
         return joined
+
+    def _nearest_result(self, settings: str, held: Sequence[_Held]) -> Clip:
+        others = [item for item in self._held if settings in item.extracted]
+        if not (others and held):
+            return self._follower.latest[settings]
+        return min(others, key=lambda item: abs(item.time - held[0].time)).extracted[settings]
 
     def _clip(self, name: str, held: Sequence[_Held], extracted: Results, whole: bool = False) -> Clip:
         stream = self._streams[name]
@@ -116,6 +128,18 @@ def _is_prepared_early(stream: Stream) -> bool:
     return stream.kind == Video.kind and stream.extraction is None and per_frame
 
 
+def _shrunk(frame: Any, extractor: Extractor) -> Any:
+    """Make a video's frame as small as an extractor allows."""
+    if not (isinstance(frame, Video) and extractor.enough_pixels):
+        return frame
+    height, width, _ = frame.frame_shape
+    scale = math.sqrt(extractor.enough_pixels / (height * width))
+    if scale > 0.5:  # It is not worth a second resizing.
+        return frame
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    return Video([np.asarray(cv2.resize(frame.frames[0], size, interpolation=cv2.INTER_AREA))])
+
+
 def _shows_nobody(frame: Clip | Poses | None) -> bool:
     if isinstance(frame, Poses):
         return not np.nan_to_num(frame.values).any()
@@ -125,7 +149,8 @@ def _shows_nobody(frame: Clip | Poses | None) -> bool:
 def _skeleton(frames: Sequence[Any], times: Times, whole: bool) -> Skeleton:
     """Join frames of skeletons. Raw poses are linked and repaired, as a file's would be."""
     if not isinstance(frames[0], Poses):
-        return replace(_actor_first(join(frames)), times=times)
+        clip = replace(join(frames), times=times)
+        return clip if whole else _actor_first(clip)
     seen = [frame for frame in frames if not _shows_nobody(frame)]
     options = frames[0].options
     if not seen:

@@ -1,9 +1,11 @@
 """The addresses of live sources, and names for them that hold no password."""
 
 import re
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from actiontk.errors import DataError
+from actiontk.files import PathLike
 
 _LIVE = re.compile(r"camera:\d{1,2}$|(rtsps?|https?)://", re.IGNORECASE)
 
@@ -23,6 +25,15 @@ def public_name(address: str) -> str:
         return f"{scheme}://..."
     # Some cameras take a password in the path, as in /user=admin_password=secret_channel=1.
     return f"{scheme}://{re.split(r'[?#=;&]', place)[0]}"
+
+
+def local_path(name: PathLike) -> Path:
+    """Return a file's path. An address is refused here, since other messages would quote its password."""
+    if isinstance(name, str) and re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", name):
+        raise DataError(
+            f"{public_name(name)} is not a file. Only an rtsp:// or http:// source can be followed live."
+        )
+    return Path(name).expanduser()
 
 
 def check_address(address: str) -> None:

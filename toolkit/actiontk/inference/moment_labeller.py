@@ -38,7 +38,7 @@ class MomentLabeller:
     """
 
     def __init__(self, predictor: Predictor, buffer: FrameBuffer, threshold: float) -> None:
-        self._predictor, self._buffer = predictor, buffer
+        self._predictor, self._buffer, self._threshold = predictor, buffer, threshold
         self._streams = timeline_streams(predictor)
         self._step = float(np.median([moment_seconds(own.meta.timing) for own in self._streams.values()]))
         self._decoder = MomentDecoder(predictor.classes, threshold)
@@ -109,23 +109,22 @@ class MomentLabeller:
         return np.append((1 - idle) * self.latest.probabilities, idle)
 
     def _reviewed(self, segments: list[Segment]) -> list[Segment]:
-        """Look at each finished segment as a cut clip, which tells its class better than its moments do.
+        return [reviewed for reviewed in map(self._review, segments) if reviewed]
 
-        A segment is dropped if it is further from the training clips than any of those is from the others.
+    def _review(self, segment: Segment) -> Segment | None:
+        """Look at a finished segment as a cut clip, which tells its class better than its moments do.
+
+        It is dropped if it is further from the training clips than any of those is from the others.
         """
-        known_clips, kept = self._predictor.known_clips, []
-        for segment in segments:
-            prepared = self._buffer.prepared(segment.start, segment.end)
-            if not prepared or segment.start < self._buffer.first_time:  # A long one is no longer held whole.
-                kept.append(segment)
-            elif not (known_clips and known_clips.novelty(prepared, None).is_extreme):
-                rows = {
-                    name: self._predictor.streams[name].probabilities(clip) for name, clip in prepared.items()
-                }
-                prediction = self._predictor.fuse(rows)
-                kept.append(
-                    segment
-                    if prediction.label == segment.label
-                    else replace(segment, label=prediction.label, score=prediction.score)
-                )
-        return kept
+        predictor = self._predictor
+        prepared = self._buffer.prepared(segment.start, segment.end)
+        prepared = {name: clip for name, clip in prepared.items() if len(clip) > 1}
+        if not prepared or segment.start < self._buffer.first_time:  # A long one is no longer held whole.
+            return segment
+        if predictor.known_clips and predictor.known_clips.novelty(prepared, None).is_extreme:
+            return None
+        rows = {name: predictor.streams[name].probabilities(clip) for name, clip in prepared.items()}
+        prediction = predictor.fuse(rows)
+        if prediction.label == segment.label or prediction.score < self._threshold:
+            return segment
+        return replace(segment, label=prediction.label, score=prediction.score)

@@ -15,26 +15,25 @@ from actiontk.data.segment import Segment
 from actiontk.data.sources import Source
 from actiontk.data.video.frames import Frame
 from actiontk.data.video.writer import write_video
+from actiontk.inference.entries import Entry, segments_of
 from actiontk.inference.person_crop import box_of
 from actiontk.inference.predictor import Predictor, name_of, naming
 from actiontk.inference.recording import instants, read_recording
-from actiontk.inference.tracker import TrackedFrame, Tracker, pose_extractions
+from actiontk.inference.tracker import PeopleTracker, TrackedFrame, pose_extractions
 
 _CAPTION_COLOUR = (30, 30, 30)
 _LONGEST_LABEL = 60  # Characters.
 
 
 def draw_video(
-    path: Path,
-    predictor: Predictor,
-    parts: Mapping[str, Source | Clip],
-    segments: Sequence[Segment],
-    people: Mapping[int, Sequence[Segment]] | None,
-    fps: float,
+    path: Path, predictor: Predictor, parts: Mapping[str, Source | Clip], entry: Entry, fps: float
 ) -> None:
-    """Write a recording's video with ``segments`` as a caption, and each person's above their box."""
+    """Write a recording's video with its result as a caption, and each person's above their box."""
+    people = {person["id"]: segments_of(person) for person in entry.get("people", [])}
     with naming(name_of(parts)):
-        write_video(path, _drawn(_tracked(predictor, parts, people is not None, fps), segments, people or {}))
+        write_video(
+            path, _drawn(_tracked(predictor, parts, "people" in entry, fps), segments_of(entry), people)
+        )
 
 
 def _tracked(
@@ -42,7 +41,7 @@ def _tracked(
 ) -> Iterator[TrackedFrame]:
     """Yield the frames, with skeletons if the model has any or people are labelled."""
     if everyone or Skeleton.kind in parts or pose_extractions(predictor):
-        tracker = Tracker(predictor, fps, everyone)
+        tracker = PeopleTracker(predictor, fps, everyone)
         yield from tracker.frames(tracker.read(parts))
         return
     for number, (time, frames) in enumerate(instants(read_recording(predictor, parts))):

@@ -14,7 +14,7 @@ from actiontk.inference.person_crop import Box, box_of, crop, isolate, still_cro
 from actiontk.inference.prediction import Prediction
 from actiontk.inference.predictor import Input, Predictor, name_of, naming
 from actiontk.inference.timeline import SlidingWindow
-from actiontk.inference.tracker import TrackedFrame, Tracker, pose_extractions
+from actiontk.inference.tracker import PeopleTracker, TrackedFrame, pose_extractions
 from actiontk.loading.follower import Results
 
 _LOST_SECONDS = 1.0  # A person who is not seen for this long has left.
@@ -42,7 +42,7 @@ class Person:
 def predict_people(predictor: Predictor, *inputs: Input) -> list[Person]:
     """Label each person in a clip, which is given as for ``Predictor.predict``."""
     parts = predictor.by_kind(inputs)
-    tracker = Tracker(predictor)
+    tracker = PeopleTracker(predictor)
     with naming(name_of(parts)):
         clips = tracker.read(parts)
         tracks: dict[int, list[Skeleton]] = {}
@@ -67,7 +67,7 @@ class PeopleTimelines:
     def __init__(self, predictor: Predictor, **options: float) -> None:
         self._predictor, self._options = predictor, options
         self.fps = SlidingWindow(predictor, **options).fps
-        self.tracker = Tracker(predictor, self.fps)
+        self.tracker = PeopleTracker(predictor, self.fps)
         self._followed: dict[int, _Followed] = {}
 
     def scan(self, *inputs: Input) -> list[Person]:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from actiontk.evaluation.novelty import KnownClips
 from actiontk.files import PathLike
 from actiontk.inference.arrays import from_array
 from actiontk.inference.inputs import Finder
+from actiontk.inference.live_address import local_path
 from actiontk.inference.prediction import Prediction
 from actiontk.inference.stream import Stream
 from actiontk.loading.follower import Results
@@ -121,7 +121,7 @@ class Predictor:
 
     def _recognised(self, item: Input) -> Source | Clip:
         if isinstance(item, str | os.PathLike):
-            return self.finder.open(Path(item).expanduser()).source
+            return self.finder.open(local_path(item)).source
         if isinstance(item, Source | Clip):
             return item
         with naming("The array"):

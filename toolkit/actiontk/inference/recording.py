@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from actiontk.data.clips import Clip, Video
+from actiontk.data.clip_info import DEFAULT_FPS, frame_rate
+from actiontk.data.clips import Clip, Skeleton, Video
+from actiontk.data.moments import nearest_frames, times_of
 from actiontk.data.sources import Source
 from actiontk.inference.frame_buffer import Instant
 from actiontk.inference.predictor import Predictor
@@ -27,7 +29,11 @@ def read_recording(predictor: Predictor, parts: Mapping[str, Source | Clip]) -> 
 
 
 def instants(clips: Mapping[str, Clip]) -> Iterator[tuple[float | None, Instant]]:
-    """Yield the clips' frames side by side, with the time if one of them has it. A video's comes first."""
+    """Yield the clips' frames side by side, with the time if one of them has it."""
+    video, skeleton = clips.get(Video.kind), clips.get(Skeleton.kind)
+    if isinstance(video, Video) and isinstance(skeleton, Skeleton) and skeleton.times is not None:
+        yield from _paired_by_time(video, skeleton)
+        return
     kinds = sorted(clips, key=lambda kind: kind != Video.kind)
     count = spare = 0
     for items in itertools.zip_longest(*(_frames(clips[kind]) for kind in kinds)):
@@ -41,6 +47,18 @@ def instants(clips: Mapping[str, Clip]) -> Iterator[tuple[float | None, Instant]
             raise ValueError(f"the {kinds[items.index(None)]} ends early, after {count:,} frames")
     if not count:
         raise ValueError("it has no frames")
+
+
+def _paired_by_time(video: Video, skeleton: Skeleton) -> Iterator[tuple[float | None, Instant]]:
+    """Give each frame of a video the nearest skeleton, which may have a rate of its own, or end sooner."""
+    times = times_of(skeleton)
+    period = 1 / (frame_rate(skeleton) or DEFAULT_FPS)
+    for number, (time, frame) in enumerate(video.timed()):
+        time = times[0] + number * period if time is None else time
+        pose = skeleton.take(nearest_frames(times, np.array([time])))
+        if not times[0] - period <= time <= times[-1] + period:
+            pose = pose.with_joints(0 * pose.joints)
+        yield float(time), {Video.kind: Video([frame]), Skeleton.kind: pose}
 
 
 def _frames(clip: Clip) -> Iterator[tuple[float | None, Clip]]:

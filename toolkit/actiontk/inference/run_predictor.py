@@ -30,5 +30,6 @@ def _known_clips(run: Run) -> KnownClips | None:
     if checkpoint.path.parent.name != name:
         return None
     known_clips = KnownClips.load(WorkDir(checkpoint.path.parent.parent).known_clips)
-    is_whole = run.experiment.fusion or known_clips is None or known_clips.descriptions.keys() == {name}
-    return known_clips if is_whole or known_clips is None else known_clips.only([name])
+    if known_clips is None or run.experiment.fusion:
+        return known_clips
+    return known_clips.only(name)

@@ -2,12 +2,12 @@
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from actiontk.data.clip_info import DEFAULT_FPS
+from actiontk.data.clip_info import DEFAULT_FPS, Timing
 from actiontk.data.clips import Skeleton, Video
 from actiontk.data.segment import Segment
 from actiontk.errors import ConfigError, DataError, IncompatibleError
@@ -16,6 +16,7 @@ from actiontk.inference.moment_labeller import MomentLabeller, streams_in_use, t
 from actiontk.inference.prediction import Prediction
 from actiontk.inference.predictor import Input, Predictor, name_of, naming
 from actiontk.inference.recording import instants, read_recording
+from actiontk.inference.stream import Stream
 from actiontk.inference.window_labeller import WindowLabeller
 from actiontk.loading.follower import Results
 
@@ -53,11 +54,9 @@ class SlidingWindow:
             )
         self._by_moment = bool(timeline_streams(predictor)) and window is None and stride is None
         if fps is None:
-            rates = [own.meta.timing.fps for own in streams if own.meta.timing.fps and not own.extraction]
-            fps = rates[0] if rates else DEFAULT_FPS
+            fps = _training_fps(streams)
         if window is None:
-            window = statistics.median(own.meta.timing.clip_seconds(fps or DEFAULT_FPS) for own in streams)
-            window = max(window, stride or 0)
+            window = max(_training_seconds(streams, fps or DEFAULT_FPS), stride or 0)
         if stride is None:
             stride = window / 8
         if not (0 < stride <= window < math.inf and 0 < fps < math.inf and 0 <= threshold <= 1):
@@ -136,3 +135,15 @@ class SlidingWindow:
         self.time = time + period if previous is None else max(self.time, time + period)
         self._buffer.add(time, frames, given)
         return self._labeller.advance(time, self.time)
+
+
+def _training_fps(streams: Collection[Stream]) -> float:
+    """Return the rate of the training clips' frames. An extractor's results have a rate of their own."""
+    rates = [own.read_options.fps or (None if own.extraction else own.meta.timing.fps) for own in streams]
+    return next(filter(None, rates), DEFAULT_FPS)
+
+
+def _training_seconds(streams: Collection[Stream], fps: float) -> float:
+    """Return a typical training clip's length. A count of extracted frames does not tell it."""
+    timings = [own.meta.timing for own in streams if own.meta.timing.seconds or not own.extraction]
+    return statistics.median(timing.clip_seconds(fps) for timing in timings or [Timing()])

@@ -50,7 +50,7 @@ def pose_extractions(predictor: Predictor) -> list[Extraction]:
     ]
 
 
-class Tracker:
+class PeopleTracker:
     """Finds everyone in a recording, not just the few that a model's streams are given.
 
     Args:

@@ -15,13 +15,15 @@ from actiontk.loading.cache_store import CacheEntry, CacheStore
 class ClipCache:
     """Sources after a pipeline's fixed steps, from the cache where it has them.
 
-    For as long as this object lives, no process evicts its entries.
+    For as long as this object lives, no process evicts its entries. ``store`` is the clip cache's by default.
     """
 
-    def __init__(self, sources: Sequence[Source], pipeline: Pipeline) -> None:
+    def __init__(
+        self, sources: Sequence[Source], pipeline: Pipeline, store: CacheStore | None = None
+    ) -> None:
         self.sources = sources
         self.pipeline = pipeline
-        self.store = CacheStore(cache_folder())
+        self.store = store or CacheStore(cache_folder())
         self._keys = cache_keys(sources, pipeline.once) if self.store.folder else b""
         self._lease = Lease(self.store.folder)
         self._lease.add(self._keys)

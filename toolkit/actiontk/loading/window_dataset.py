@@ -1,7 +1,8 @@
 """Training samples for the timeline task: windows of whole recordings, with a label for each moment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -81,6 +82,18 @@ class WindowDataset(ClipDataset):
         if len(view) != WINDOW_MOMENTS:
             raise ValueError("A timeline needs a label for each frame, so its train_pipeline may drop none.")
         return Sample([view.to_array()], type(view), draw)
+
+    def subset(self, indices: Sequence[int]) -> "WindowDataset":
+        """Return these segments. The others lose their labels, since a window may cover them too."""
+        subset = cast(WindowDataset, super().subset(indices))
+        labels = [np.full_like(annotation.labels, UNLABELLED) for annotation in self._annotations]
+        for place in subset._places.tolist():
+            number, segment = self._segment_places[place]
+            labels[number][segment] = self._annotations[number].labels[segment]
+        subset._annotations = [
+            replace(old, labels=own) for old, own in zip(self._annotations, labels, strict=True)
+        ]
+        return subset
 
     def collate(self, samples: Sequence[Sample], augments: Sequence[BatchAugment] = ()) -> Batch:
         """Stack windows into a batch whose labels are windows x moments."""

@@ -50,7 +50,7 @@ class OwnDataset(ActionDataset):
         if fps is not None and not 0 < fps < math.inf:
             raise ValueError(f"fps must be above 0, not {fps}")
         self.root, self.fps = Path(root).expanduser(), fps
-        self.options = ReadOptions(layout_from(layout), people, coordinates)
+        self.options = ReadOptions(layout_from(layout), people, coordinates, fps=fps)
         self.classes, self.first_label, self.test_share, self.seed = classes, first_label, test_share, seed
         self.test_groups = [test_groups] if isinstance(test_groups, str) else list(map(str, test_groups))
         try:

@@ -21,7 +21,7 @@ _CLOSE = 0.25  # The ``Region.distance`` within which two people may overlap.
 
 
 @dataclass(frozen=True, eq=False)
-class Person:
+class TrackedPerson:
     """Someone in one frame.
 
     Attributes:
@@ -52,7 +52,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._ids = itertools.count()
 
-    def push(self, frame: Frame, time: float) -> list[Person]:
+    def push(self, frame: Frame, time: float) -> list[TrackedPerson]:
         """Take the next RGB frame and its time in seconds, and return the people in it, by id."""
         self._tracks = [track for track in self._tracks if not track.misses or time - track.seen <= _PATIENCE]
         poses, lost = self._follow(frame, time)
@@ -60,7 +60,9 @@ class Tracker:
         poses.sort(key=lambda pose: pose.region.size, reverse=True)
         self._assign(frame, time, poses[: self._people])
         seen = [track for track in self._tracks if not track.misses]
-        return [Person(track.id, track.pose.box, track.pose.joints, track.pose.scores) for track in seen]
+        return [
+            TrackedPerson(track.id, track.pose.box, track.pose.joints, track.pose.scores) for track in seen
+        ]
 
     def _follow(self, frame: Frame, time: float) -> tuple[list[Pose], list[Region]]:
         """Estimate a pose where each person is expected. Return the poses, and where someone has vanished."""

@@ -11,7 +11,7 @@ from actiontk_zoo.extractors.blazepose.pose import Pose
 from actiontk_zoo.extractors.blazepose.region import Region
 from actiontk_zoo.extractors.blazepose.slots import LiveSlots, arrange, to_skeleton
 from actiontk_zoo.extractors.blazepose.tile_search import TileSearch
-from actiontk_zoo.extractors.blazepose.tracker import Person, Tracker
+from actiontk_zoo.extractors.blazepose.tracker import TrackedPerson, Tracker
 
 FPS = 15
 BODY = np.column_stack([np.resize([-0.08, 0.08], 33), np.linspace(-0.4, 0.4, 33), np.zeros(33)])
@@ -115,7 +115,7 @@ def test_memory_does_not_grow_with_passers_by():
 
 
 def person(id, size):
-    return Person(id, (0, 0, size, size), np.full((33, 3), size, np.float32), np.ones(33, np.float32))
+    return TrackedPerson(id, (0, 0, size, size), np.full((33, 3), size, np.float32), np.ones(33, np.float32))
 
 
 def test_the_most_prominent_comes_first_and_a_fleeting_track_is_dropped():
@@ -126,7 +126,14 @@ def test_the_most_prominent_comes_first_and_a_fleeting_track_is_dropped():
     assert skeleton.ids.T.tolist() == [[-1, 0, -1, 0, 0, 1, 1, 1], [2, 2, 2] + [-1] * 5]
 
 
+def test_the_first_live_body_passes_to_a_larger_newcomer_and_back_when_they_leave():
+    slots, bystander, actor = LiveSlots(2), person(0, 20), person(1, 50)
+    frames = [[bystander]] * 5 + [[bystander, actor]] * 5 + [[bystander]] * 10
+    firsts = [slots.place(people).get(0) for people in frames]
+    assert (firsts[4], firsts[5], firsts[10], firsts[-1]) == (bystander, actor, None, bystander)
+
+
 def test_live_people_keep_their_bodies():
-    slots, a, b, c = LiveSlots(2), person(0, 10), person(1, 50), person(2, 30)
+    slots, a, b, c = LiveSlots(2), person(0, 10), person(1, 12), person(2, 11)
     placed = [slots.place(people) for people in ([a, b], [a], [a, b], [a, c], [b, c])]
     assert placed == [{0: b, 1: a}, {1: a}, {0: b, 1: a}, {0: c, 1: a}, {0: c, 1: b}]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from actiontk.apis.export.network import export_network
+from actiontk.apis.export.network import export_network, without_paths
 from actiontk.errors import RunError
 from actiontk.files import PathLike, require_new
 from actiontk.inference.bundle import FORMAT_VERSION, Bundle
@@ -18,6 +18,13 @@ from actiontk.runs.run import Run
 
 # The rest of a config is about training, and may name folders of this machine.
 _KEPT_KEYS = ("task", "extractor", "test_pipeline", "model")
+_KEPT_DATASET_KEYS = (
+    "type",
+    "people",
+    "coordinates",
+    "crop_to_people",
+    "video",
+)  # Format version 1 needs them.
 
 
 def write_bundle(run: Run, path: Path, int8: bool, data_root: PathLike | None) -> None:
@@ -61,5 +68,5 @@ def _write_files(run: Run, bundle: Bundle) -> None:
 
 def _for_prediction(meta: ModelMeta) -> ModelMeta:
     config = {key: meta.config[key] for key in _KEPT_KEYS if key in meta.config}
-    dataset = {key: value for key, value in meta.config["dataset"].items() if key != "root"}
-    return replace(meta, config=config | {"dataset": dataset})
+    dataset = {key: value for key, value in meta.config["dataset"].items() if key in _KEPT_DATASET_KEYS}
+    return replace(meta, config=without_paths(config) | {"dataset": dataset})

@@ -22,6 +22,7 @@ from actiontk.inference.predictor import Predictor
 from actiontk.loading.follower import Results
 from actiontk.onnx.exporter import quiet
 from actiontk.runs.run import Run
+from actiontk.runs.work_dir import WorkDir
 
 _CLIPS = 100  # On which accuracy is measured.
 _CALIBRATION_CLIPS = 32
@@ -45,8 +46,10 @@ class Quantiser:
         name, splits = next(iter(list_splits(specs).items()))
         require_clips(specs[name], splits, "train")
         self._classes = splits.classes
-        self._calibration = _spread(splits.train, _CALIBRATION_CLIPS)
-        self._records = _spread(splits.val or splits.train, _CLIPS)
+        bad = set(WorkDir(run.checkpoints[name].path.parent.parent).read_state().get("bad_clips", []))
+        train, val = ([own for own in side if own.id not in bad] for side in (splits.train, splits.val))
+        self._calibration = _spread(train, _CALIBRATION_CLIPS)
+        self._records = _spread(val or train, _CLIPS)
         self._split = "validation" if splits.val else "training"
         self._extracted: dict[
             str, Results

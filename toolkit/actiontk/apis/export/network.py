@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -50,12 +52,19 @@ def export_network(checkpoint: Checkpoint, embedding: bool) -> bytes:
     return content
 
 
+def without_paths(value: Any) -> Any:
+    """Return a part of a config with each absolute path, such as a model's folder, cut to its name."""
+    if isinstance(value, dict):
+        return {key: without_paths(item) for key, item in value.items()}
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+
+
 def _metadata(meta: ModelMeta) -> dict[str, str]:
     steps = "the extractor, then test_pipeline" if meta.config.get("extractor") else "test_pipeline"
     facts = {
         "classes": meta.classes,
         "test_pipeline": meta.config["test_pipeline"],
-        "extractor": meta.config.get("extractor"),
+        "extractor": without_paths(meta.config.get("extractor")),
         "input": f"Not raw frames, but a clip's views after {steps}: {meta.input.dtype} views x {meta.input}."
         " Average the probabilities over the views. A bundle does all this itself.",
     }

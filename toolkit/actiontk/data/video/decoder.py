@@ -17,7 +17,7 @@ from actiontk.data.video.depth import DEPTH_NOTE
 from actiontk.data.video.frames import TIME_ROUNDING, Frame, LazyFrames, RateLimit, Sizing, TimedFrame, Times
 from actiontk.data.video.rgb_converter import RGBConverter
 from actiontk.data.video.times import on_screen
-from actiontk.data.video.track import Decoded, Track, open_track
+from actiontk.data.video.track import Decoded, VideoTrack, open_track
 from actiontk.errors import DataError
 from actiontk.files import PathLike
 
@@ -122,7 +122,7 @@ class FileFrames(LazyFrames):
                 count += 1
             self._check_count(track, count)
 
-    def _checked_at_end(self, track: Track, decoded: Iterator[Decoded]) -> Iterator[Decoded]:
+    def _checked_at_end(self, track: VideoTrack, decoded: Iterator[Decoded]) -> Iterator[Decoded]:
         """Pass the frames on. If the file ends before the segment does, refuse the segment."""
         time = 0.0
         for time, frame in decoded:
@@ -134,7 +134,7 @@ class FileFrames(LazyFrames):
         if duration + max(SPARE_FRAMES * track.period, 0.1) + TIME_ROUNDING < end < math.inf:
             raise DataError(f"{self.path} lasts {duration:g} s, so a segment cannot end at {end:g} s.")
 
-    def _check_count(self, track: Track, count: int) -> None:
+    def _check_count(self, track: VideoTrack, count: int) -> None:
         """After a whole pass, refuse a range without frames, and tell of frames that are missing."""
         if not count:
             raise self._no_frame("the picture starts later")

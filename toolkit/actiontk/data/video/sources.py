@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from actiontk.data.clips import Clip, Video
 from actiontk.data.limits import MAX_FRAMES
+from actiontk.data.read_options import ReadOptions
 from actiontk.data.sources import FileSource
 from actiontk.data.video.decoder import FileFrames
 from actiontk.data.video.image_frames import ImageFrames
@@ -68,6 +69,10 @@ class FrameFolder(FileSource):
     start: int = 0
     stop: int | None = None
     fps: float | None = None
+
+    def with_options(self, options: ReadOptions) -> "FrameFolder":
+        """Return the same folder, at the options' rate if it has none."""
+        return replace(self, fps=self.fps or options.fps)
 
     def read(self) -> Video:
         """Return a video whose images are read when they are used."""

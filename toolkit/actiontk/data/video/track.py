@@ -26,7 +26,7 @@ ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.s
 
 
 @contextmanager
-def open_track(path: Path) -> Iterator["Track"]:
+def open_track(path: Path) -> Iterator["VideoTrack"]:
     """Open a video file. Whatever is wrong with it, now or while it is read, raises ``DataError``."""
     try:
         if path.stat().st_size == 0:
@@ -37,7 +37,7 @@ def open_track(path: Path) -> Iterator["Track"]:
         # An absolute path is never taken for a URL, and a playlist cannot reach the network.
         options = {"protocol_whitelist": "file"}
         with av.open(str(path.absolute()), options=options, **ANY_TAGS) as container:
-            yield Track(path, container)
+            yield VideoTrack(path, container)
     except (av.InvalidDataError, av.EOFError) as error:
         raise DataError(f"{path} is truncated or damaged, or is not a video.") from error
     except (av.FFmpegError, OSError) as error:
@@ -65,7 +65,7 @@ def _preference(stream: av.VideoStream) -> tuple[bool, int]:
     return bool(stream.disposition & Disposition.default), codec.width * codec.height
 
 
-class Track:
+class VideoTrack:
     """The video stream of an open file.
 
     Attributes:

@@ -17,7 +17,7 @@ from actiontk.runs.run import Run
 from actiontk.runs.work_dir import WorkDir
 
 
-def finish(parts: Sequence[Part], run: WorkDir, result: Result, device: torch.device) -> Result:
+def use_full_model(parts: Sequence[Part], run: WorkDir, result: Result, device: torch.device) -> Result:
     """Save what tells unknown clips, and add the timelines of every part's test recordings to the result."""
     if len(result.streams) < len(parts[0].experiment.streams):
         return result
@@ -33,8 +33,7 @@ def finish(parts: Sequence[Part], run: WorkDir, result: Result, device: torch.de
             return result
         if not all(stream.kind in splits.train[0].sources for stream in predictor.streams.values()):
             splits = _with_every_kind(splits, part)
-        if not part.folder:
-            _keep_known_clips(predictor, trained, splits.train, run)
+        _keep_known_clips(predictor, trained, splits.train, part.within(run))
         tested = set(result.scores.ids)
         timelines += make_timelines(
             predictor, splits, [record for record in splits.test if record.id in tested]
