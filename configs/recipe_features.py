@@ -9,6 +9,6 @@ train_pipeline = [dict(type="UniformSample", frames=16)]
 test_pipeline = [dict(type="UniformSample", frames=16, views=2)]
 train_dataloader = dict(batch_size=32, num_workers=0, sampler=dict(type="ClassBalancedSampler"))
 test_dataloader = dict(num_workers=0)
-optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.05, momentum=0.9, weight_decay=0.005))
+optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.1, momentum=0.9, weight_decay=0.005))
 param_scheduler = [dict(type="CosineAnnealingLR", convert_to_iter_based=True)]
-train_cfg = dict(max_epochs=15)
+train_cfg = dict(max_epochs=30)
