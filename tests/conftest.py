@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,12 @@ def _private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible():
+    """A shell's background job ignores Ctrl-C, and the tests that send one would wait for ever."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @pytest.fixture(autouse=True)
 def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -35,7 +42,7 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _messages_on_stderr():
-    with show_messages():
+    with show_messages(always=True):
         yield
 
 

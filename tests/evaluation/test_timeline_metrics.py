@@ -53,7 +53,7 @@ def test_figures_follow_the_plain_formulas(seed):
     rng = np.random.default_rng(seed)
 
     def frames():
-        return "".join(label * rng.integers(1, 12) for label in rng.choice(list("ab."), 60))[:60]
+        return "".join(str(label) * int(rng.integers(1, 12)) for label in rng.choice(list("ab."), 60))[:60]
 
     pairs = [(frames(), frames()) for _ in range(3)] + [("." * 60, frames()), (frames(), "." * 60)]
     orders = [["".join(label for label, _ in runs(side)) for side in pair] for pair in pairs]

@@ -25,7 +25,7 @@ BROKEN = {
     "dependency": ("import absent_library.nn", "No module named 'absent_library'", "'absent_library'"),
     "no class": ("", "has no attribute 'Acme'", "pip uninstall acme-nets"),
     "wrong base": ("class Acme: pass", "must subclass actiontk.Backbone", "pip uninstall acme-nets"),
-    "unfinished": ("import actiontk\nclass Acme(actiontk.Backbone): pass", "must define accepts", "Mend"),
+    "unfinished": ("import actiontk\nclass Acme(actiontk.Backbone): pass", "must define accepts", "Fix"),
 }
 PIPELINE = [dict(type="UniformSample", frames=8)]
 

@@ -47,6 +47,7 @@ class MultiStageTCN(Head):
     """
 
     axes = ("time",)
+    task = "timeline"
 
     def __init__(
         self,

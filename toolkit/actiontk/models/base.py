@@ -106,7 +106,9 @@ class Head(nn.Module):
     Attributes:
         axes: The axes that the maps must have, or None for any.
         fixed_size: It works only at the input size that it was built for.
+        task: The task that ``compose`` gives it.
     """
 
     axes: ClassVar[tuple[str, ...] | None] = None
     fixed_size: ClassVar[bool] = False
+    task: ClassVar[str] = "clip"

@@ -56,7 +56,7 @@ def dry_run(
         axes = " x ".join(("batch", *task.logit_axes, "classes"))
         suited = [name for name, other in TASKS.items() if logits.ndim == 2 + len(other.logit_axes)]
         if suited and TASKS[suited[0]] is not task:
-            raise IncompatibleError(f"{names[1]} is a head for task={suited[0]!r}, which gives no {axes}.")
+            raise IncompatibleError(f"{names[1]} is a head for another task. Set task={suited[0]!r}.")
         raise PluginError(f"{names[1]} must return {axes}, not {tuple(logits.shape)}.")
     return features
 

@@ -79,7 +79,7 @@ def to_onnx(
 @contextmanager
 def quiet() -> Iterator[None]:
     """Hide the exporter's notes on its own internals."""
-    before = logging.root.manager.disable
+    before, handlers = logging.root.manager.disable, list(logging.root.handlers)
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings():
@@ -87,3 +87,6 @@ def quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
+        logging.root.handlers[:] = (
+            handlers  # ONNX Runtime's tools add one, as if the program had asked for it.
+        )

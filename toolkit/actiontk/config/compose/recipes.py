@@ -12,6 +12,7 @@ from actiontk.config.schema import STREAM_KEYS, check_keys
 from actiontk.config.stream_spec import build_dataset
 from actiontk.errors import ConfigError
 from actiontk.files import PathLike
+from actiontk.models.task import DEFAULT_TASK
 from actiontk.plugins.registries import BACKBONES, DATASETS, HEADS
 
 DEFAULT_FUSION = "SoftmaxSum"
@@ -53,6 +54,8 @@ def outline_for_model(backbone: str, head: str | None, gpu: bool = False) -> Con
     """Return the recipe that suits a backbone and a head. It does not name them yet."""
     cls = BACKBONES.require(backbone)
     outline: Config = {BASE: [cls.recipe or _recipe(cls.accepts.kind, gpu)]}
+    if head and HEADS.require(head).task != DEFAULT_TASK:
+        outline["task"] = HEADS.require(head).task
     if cls.recipe and head and HEADS.require(head).fixed_size:
         # A backbone's own recipe may keep each clip's size, whereas the general one crops.
         general = read_dict({BASE: _recipe(cls.accepts.kind, gpu)})
