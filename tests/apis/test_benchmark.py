@@ -24,7 +24,7 @@ def test_flops_are_those_of_the_formula():
     positions = 8 * 13
     gather, mix, temporal = positions * 3 * 13 * 3, positions * 9 * 4, positions * 4 * 4 * 3
     bias, classifier = 13 * 3 * 4, 4 * 5
-    assert meters.flops(model, meta.input, 5) == 2 * (gather + mix + temporal + bias + classifier)
+    assert meters.flops({"model": model}, meta.input, 5) == 2 * (gather + mix + temporal + bias + classifier)
 
 
 def test_a_config_with_data_also_times_its_loader(cli):

@@ -39,7 +39,7 @@ def take_steps(spec):
     architecture = spec.config["model"]["backbone"].get("architecture")
     if architecture:  # The real transformer would take seconds a step.
         architecture["settings"] |= dict(hidden_size=12, num_hidden_layers=1)
-    model = build_recognizer(spec.config["model"], spec.inputs()[0], CLASSES)
+    model = build_recognizer(spec.config["model"], spec.inputs()[0], CLASSES, task=spec.task)
     optimiser = build_optim_wrapper(model, {"optimizer": {"type": "SGD", "lr": 0.01}})
     before = [[weight.clone() for weight in part.parameters()] for part in model.children()]
     batch = batch_of(spec, spec.train_pipeline, np.random.default_rng(0), clips=2)

@@ -184,7 +184,8 @@ def test_a_folder_of_videos_is_only_read_and_gives_one_result_however_it_is_name
 
 
 def test_a_plugin_takes_a_folder_from_a_built_in_only_when_named(clips, monkeypatch, capsys):
-    greedy = type("Greedy", (Counted,), {"options_for": staticmethod(lambda path: {"root": str(path)})})
+    Path("few.count").write_text("5")
+    greedy = type("Greedy", (Counted,), {"options_for": staticmethod(lambda path: {"root": "few.count"})})
     register(monkeypatch, DATASETS, greedy)
     assert resolve(clips, {}).streams["motion"]["dataset"]["type"] == "ClipFolder"
     assert "ClipFolder and Greedy can read" in capsys.readouterr().err

@@ -67,7 +67,7 @@ def step(model: str, batch: int, train: bool, device: str, precision: str = "") 
     optimiser = build_optim_wrapper(built, optim_wrapper_config(spec.config))
     inputs = [video_batch(batch)] if "SlowFast" in model else skeleton_batches(batch)
     labels = torch.zeros(batch, dtype=torch.long)
-    flops = meters.flops(spec.config["model"], input_spec, 60) * (3 if train else 1)
+    flops = meters.flops(spec.config, input_spec, 60) * (3 if train else 1)
     filled = sum(len(x) if x.dtype == torch.uint8 else int(x.flatten(2).any(2).sum()) / 2 for x in inputs)
 
     def work() -> dict[str, float]:

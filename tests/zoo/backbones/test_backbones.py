@@ -22,7 +22,9 @@ SKELETON_BACKBONES = [name for name, options in SMALL.items() if options is SKEL
 
 
 def test_every_built_in_has_a_small_form():
-    assert SMALL.keys() == {e.name for e in discover().of_kind("backbone") if e.distribution == "actiontk"}
+    tested_apart = {"FeatureSequence", "PoseDescriptors", "PretrainedTransformer", "SkeletonSequence"}
+    built_in = {e.name for e in discover().of_kind("backbone") if e.distribution == "actiontk"}
+    assert SMALL.keys() == built_in - tested_apart
 
 
 @pytest.mark.parametrize(

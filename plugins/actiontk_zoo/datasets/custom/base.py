@@ -97,14 +97,13 @@ class OwnDataset(ActionDataset):
         options = self._settled(entries) if "skeleton" in kinds else self.options
         if self.test_share == 1:
             entries = [replace(entry, split=None) for entry in entries]
-        pattern = (
-            None if self.test_share == 1 and self.group else self.group
-        )  # New clips may be named otherwise.
+        # New clips, which are all for testing, may be named otherwise.
+        pattern = None if self.test_share == 1 and self.group else self.group
         entries, are_people = assign_groups(entries, pattern, self.root, remarks)
         if self.test_groups and self.test_share < 1:
             entries = split_by_group(entries, self.test_groups, self.root)
         classes, labels = number_labels(entries, self.class_names(), self.first_label, remarks)
-        entries = without_clashes(entries, remarks)
+        entries = without_clashes(entries, remarks, are_people)
         given = any(entry.split for entry in entries)
         parts: dict[str, list[Record]] = {"train": [], "val": [], "test": []}
         for entry in with_times(entries, self.fps, remarks):

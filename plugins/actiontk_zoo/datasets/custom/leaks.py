@@ -10,14 +10,17 @@ from actiontk_zoo.datasets.custom.labels import label_key
 _ROUNDING = 0.05  # Seconds by which typed times may overlap: about a frame.
 
 
-def without_clashes(entries: Sequence[Entry], remarks: Remarks) -> list[Entry]:
-    """Make a problem of each entry that clashes with another. Note the groups that given splits divide."""
+def without_clashes(entries: Sequence[Entry], remarks: Remarks, groups_are_people: bool) -> list[Entry]:
+    """Make a problem of each entry that clashes with another. Note the people that given splits divide.
+
+    Other groups are guessed, and err towards joining clips, so they are no evidence against a given split.
+    """
     by_footage: dict[str, list[Entry]] = defaultdict(list)
     splits: dict[str, set[str | None]] = defaultdict(set)
     for entry in entries:
         for footage in _footage(entry):
             by_footage[footage].append(entry)
-        if entry.group:
+        if entry.group and groups_are_people:
             splits[entry.group].add(entry.split)
     repeated = [same for same in by_footage.values() if len(same) > 1]
     clashes = {id(entry): problem for same in repeated for entry, problem in _clashes(same)}

@@ -118,7 +118,7 @@ def _measure(
     config = spec.config
     input_spec = split_data.input_spec() if split_data else spec.dry_run()
     classes = len(split_data.samples.metainfo["classes"]) if split_data else _classes_without_data(config)
-    flops = meters.flops(config["model"], input_spec, classes)
+    flops = meters.flops(config, input_spec, classes)
     loading = dict(config["train_dataloader"])
     if device.type == "cpu" and not keep_batch:
         loading["batch_size"] = min(loading["batch_size"], max(2, int(_CPU_BATCH_FLOPS / max(flops, 1))))

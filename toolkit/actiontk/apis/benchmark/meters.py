@@ -15,6 +15,7 @@ from actiontk.config.literals import Config
 from actiontk.data.input_spec import InputSpec
 from actiontk.models.build import blank_batch, build_recognizer
 from actiontk.models.recognizer import Precision
+from actiontk.models.task import task_of
 
 Work = Callable[[], object]
 _SHORTEST_BUDGET = 1e-6  # With none at all, torch would take no measurement.
@@ -32,7 +33,7 @@ def gpu_bytes(stream: Config, spec: InputSpec, classes: int, clips: int) -> int:
 
     It counts the weights, the optimiser's state and the step's tensors, but no library's workspace.
     """
-    model = build_recognizer(stream["model"], spec, classes).train()
+    model = build_recognizer(stream["model"], spec, classes, task=task_of(stream)).train()
     model.precision = Precision("fp32" if stream["precision"] == "fp32" else "bf16")
     kept = sum(item.nbytes * (1 + _OPTIMIZER_COPIES * item.requires_grad) for item in model.parameters())
     with FakeTensorMode(allow_non_fake_inputs=True):  # Autocast would pass over the meta device.
@@ -40,10 +41,10 @@ def gpu_bytes(stream: Config, spec: InputSpec, classes: int, clips: int) -> int:
     return kept + step
 
 
-def flops(model: dict[str, Any], spec: InputSpec, classes: int) -> int:
+def flops(stream: Config, spec: InputSpec, classes: int) -> int:
     """Count the operations of one clip's convolutions and matrix products. A multiply-add is two."""
     with torch.device("meta"):  # Here attention is counted too, which on a CPU it is not.
-        recognizer = build_recognizer(model, spec, classes).to("meta").eval()
+        recognizer = build_recognizer(stream["model"], spec, classes, task=task_of(stream)).to("meta").eval()
         with FlopCounterMode(display=False) as counter:
             backbone = recognizer.backbone
             recognizer.cls_head(backbone(backbone.normalize(blank_batch(spec, 1))))
