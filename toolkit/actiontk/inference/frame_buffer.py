@@ -154,6 +154,7 @@ def _skeleton(frames: Sequence[Any], times: Times, whole: bool) -> Skeleton:
     seen = [frame for frame in frames if not _shows_nobody(frame)]
     options = frames[0].options
     if not seen:
+        assert options.layout  # A stream reads skeletons in its model's layout.
         return Skeleton(
             np.zeros((len(frames), 1, len(options.layout), 1), np.float32), options.layout, None, times
         )

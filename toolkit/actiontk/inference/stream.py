@@ -57,7 +57,7 @@ class Stream:
         """Label each frame of a window. The last class is "no action"."""
         self._check(window)
         view = self.pipeline.window(window, None).to_array()
-        return self.run(np.ascontiguousarray(view[None])).probabilities[0].astype(np.float64)
+        return np.asarray(self.run(np.ascontiguousarray(view[None])).probabilities[0], np.float64)
 
     def run(self, views: NDArray[Any]) -> NetworkOutput:
         """Run the network, and explain why if it cannot take these views."""

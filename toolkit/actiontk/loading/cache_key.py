@@ -39,4 +39,5 @@ def cache_key(source: Source, settings: str) -> bytes:
 def _reading_code(part: Source | Reader) -> str:
     """Hash the code of a source, and of any source or reader that it holds."""
     held = [value for value in vars(part).values() if isinstance(value, Source | Reader)]
-    return " ".join([code_hash(type(part)), *map(_reading_code, held)])
+    definition: type = type(part)
+    return " ".join([code_hash(definition), *map(_reading_code, held)])

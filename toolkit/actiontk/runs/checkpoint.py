@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from actiontk.config.experiment import custom_imports
+from actiontk.config.config_file import custom_imports
 from actiontk.errors import DataError, PluginError, RunError, some
 from actiontk.files import atomic_write
 from actiontk.models.recognizer import Recognizer
