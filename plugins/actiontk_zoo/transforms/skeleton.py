@@ -140,6 +140,24 @@ class RandomScale(SkeletonTransform):
         )
 
 
+class StretchToCube(SkeletonTransform):
+    """Move and stretch each axis so that the whole clip spans -1 to 1 along it, in testing too.
+
+    A clip then fills the same box however large the person is or far they go. Put it after any rotation.
+    """
+
+    def __call__(self, clip: Skeleton, rng: Rng) -> Skeleton:
+        """Return the stretched clip."""
+        present = clip.present
+        if not present.any():
+            return clip
+        points = clip.joints[present].reshape(-1, clip.frame_shape[-1])
+        low, high = points.min(0), points.max(0)
+        half_extent = np.where(high > low, (high - low) / 2, 1)
+        joints = (clip.joints - (low + high) / 2) / half_extent
+        return clip.with_joints(joints * present[..., None, None])
+
+
 class SkeletonFeatures(SkeletonTransform):
     """Replace the coordinates by joints, bones, their motion or scores, as channels. Put it last.
 

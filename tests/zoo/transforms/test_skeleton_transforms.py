@@ -16,6 +16,7 @@ from actiontk_zoo.transforms.skeleton import (
     RandomRotate,
     RandomScale,
     SkeletonFeatures,
+    StretchToCube,
 )
 
 
@@ -110,3 +111,19 @@ def test_the_main_body_is_the_first_that_is_seen_without_its_gaps():
     kept = KeepMainBody()(Skeleton(joints, COCO17, times=np.arange(4.0)), None)
     assert (kept.joints.shape, set(kept.joints.flat), kept.times.tolist()) == ((2, 1, 17, 2), {5}, [1, 3])
     assert KeepMainBody()(Skeleton(joints * 0, COCO17), None).joints.shape == (4, 1, 17, 2)
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+def test_stretching_fills_the_cube_with_the_bodies_that_are_there(axes):
+    clip = scene(axes=axes)
+    stretched = StretchToCube()(clip, None)
+    points = clip.joints[clip.present].reshape(-1, axes)
+    expected = 2 * (points - points.min(0)) / np.ptp(points, axis=0) - 1
+    np.testing.assert_allclose(stretched.joints[clip.present].reshape(-1, axes), expected, atol=1e-5)
+    assert not stretched.joints[~clip.present].any()
+
+
+def test_stretching_leaves_a_flat_axis_finite():
+    clip = scene(axes=3)
+    flat = clip.with_joints(clip.joints * np.float32([1, 1, 0]))
+    assert not StretchToCube()(flat, None).joints[..., 2].any()
