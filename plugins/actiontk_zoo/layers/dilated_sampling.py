@@ -4,6 +4,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from actiontk_zoo.layers.conv import convolution, eager_cpu
+
 
 class DilatedSampling(nn.Module):
     """Lowers the frame rate without ignoring any frame.
@@ -31,37 +33,45 @@ class DilatedSampling(nn.Module):
             out = self._channels_first(x.contiguous().flatten(3))
         else:
             out = self._channels_last(x.flatten(3).contiguous(memory_format=torch.channels_last))
-        out = torch.unflatten(out, 3, x.shape[3:])
-        return out.movedim(1, -1).contiguous().movedim(-1, 1)
+        return x[:, :, :: self.stride] + torch.unflatten(out, 3, x.shape[3:])
 
     def _channels_last(self, x: torch.Tensor) -> torch.Tensor:
-        """Sample batch x channels x time x pixels with torch's own convolution and pooling."""
+        """Filter batch x channels x time x pixels with torch's own convolution and pooling."""
         out = x
         for kernel, norm in zip(self.kernels, self.norms, strict=True):
             weight = kernel.permute(1, 2, 0)[..., None]
             out = functional.conv2d(out, weight, padding=(self.dilation, 0), dilation=(self.dilation, 1))
             out = norm(out.contiguous(memory_format=torch.channels_last))
-            out = self._drop(functional.relu_(out))
+            out = functional.relu_(self._drop(out))
         if self.stride > 1:
             out = functional.avg_pool2d(out, (self.stride, 1), ceil_mode=True)
-        return x[:, :, :: self.stride] + out
+        return out
 
     def _channels_first(self, x: torch.Tensor) -> torch.Tensor:
         """Compute the same with matrix products over time."""
         out = x
         for kernel, norm in zip(self.kernels, self.norms, strict=True):
             matrix = _banded_matrix(kernel, x.shape[2], self.dilation)
-            out = torch.bmm(matrix.expand(x.shape[0], -1, -1), out.flatten(1, 2)).view(x.shape)
-            out = self._drop(functional.relu_(norm(out)))
+            out = norm(_multiply(matrix, out.flatten(1, 2)).reshape(x.shape))
+            out = functional.relu_(self._drop(out))
         if self.stride > 1:
             out = _averaging_matrix(x.shape[2], self.stride, out.dtype) @ out
-        return x[:, :, :: self.stride] + out
+        if self.training:  # Unlike a copy, stacking also returns the gradient to channels-first memory.
+            out = torch.stack(out.unbind(1), dim=-1).movedim(-1, 1)
+        return out
 
     def _drop(self, x: torch.Tensor) -> torch.Tensor:
         if not (self.training and self.dropout.p):
             return x
         mask: torch.Tensor = self.dropout(torch.ones_like(x[:, :, :1]))
-        return x * mask
+        return x.mul_(mask)
+
+
+def _multiply(matrix: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+    """Multiply each item of batch x rows x pixels by a matrix. In fp32, a convolution does it faster."""
+    if eager_cpu(x) and not torch.is_autocast_enabled("cpu"):
+        return convolution(x[:, :, None], matrix.contiguous()[..., None, None]).squeeze(2)
+    return torch.bmm(matrix.expand(x.shape[0], -1, -1), x)
 
 
 def _banded_matrix(kernel: torch.Tensor, frames: int, dilation: int) -> torch.Tensor:

@@ -58,6 +58,18 @@ def test_video_conv(channels, kernel, stride):
     )
 
 
+@pytest.mark.parametrize("span, width", [(5, 4), (5, 20), (3, 12)])
+def test_a_narrow_stem_computed_by_pairs_of_columns(span, width):
+    conv, x = VideoConv(3, 8, (span, 7, 7), (1, 2, 2)).double(), channels_last(2, 3, 4, 9, width)
+    bias = torch.randn(8, dtype=torch.float64)
+
+    def plain(x, bias=None):
+        return F.conv3d(x, conv.weight, bias, conv.stride, conv.padding)
+
+    torch.testing.assert_close(conv.convolve(x, conv.weight, bias), plain(x, bias))  # x needs no gradient.
+    assert_same(conv, plain, x)
+
+
 @pytest.mark.parametrize(
     "layer, shape",
     [(video_conv_norm(4, 6, (3, 3, 3)), (2, 4, 5, 9, 8)), (temporal_conv_norm(4, 6, 9, 2), (2, 4, 11, 7))],
@@ -153,9 +165,19 @@ def test_dilated_sampling(stride, dilation, frames):
     assert_same(layer, plain, channels_last(2, 3, frames, 5, 4))
     assert_same(
         lambda x: layer._channels_last(x.flatten(3)),
-        lambda x: plain(x).flatten(3),
+        lambda x: (plain(x) - x[:, :, ::stride]).flatten(3),
         channels_last(2, 3, frames, 5, 4),
     )
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_dilated_sampling_keeps_channels_last_memory_and_its_values_in_bf16(training):
+    layer, x = scramble(DilatedSampling(3, 4, 2, dropout=0)).train(training), channels_last(2, 3, 8, 5, 4)
+    expected = layer(x.float())
+    with torch.autocast("cpu"):
+        got = layer(x.float())
+    assert expected.is_contiguous(memory_format=torch.channels_last_3d)
+    torch.testing.assert_close(got, expected, atol=0.05, rtol=0.05)
 
 
 def test_dilated_sampling_normalises_in_channels_last_memory_off_the_cpu():
