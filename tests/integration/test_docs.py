@@ -71,8 +71,9 @@ def test_the_readme_goes_from_a_folder_to_a_bundle_and_onnx(cli, capsys):
     assert cli.json("predict", export[-1], "new.mp4")[0]["score"] == pytest.approx(
         prediction["score"], abs=1e-4
     )
-    cli(*commands(ROOT / "docs/export.md")[-1])
+    # The small model needs no download, and its one stream is named video.
+    cli(*(word.replace("skeleton", "video") for word in commands(ROOT / "docs/export.md")[-1]))
     assert Path("work_dirs/my_clips/report.html").exists()
     capsys.readouterr()
-    exec(blocks(ROOT / "docs/export.md", "python")[-1], {})
+    exec(blocks(ROOT / "docs/export.md", "python")[-1].replace("skeleton", "video"), {})
     assert capsys.readouterr().out.strip() == prediction["label"]

@@ -73,10 +73,11 @@ def fetch_weights(experiment: Experiment, config: ConfigLike) -> None:
 def summary(experiment: Experiment) -> str:
     """Name an experiment's models, fusion and data sets in a phrase."""
     streams = experiment.streams.values()
-    models = dict.fromkeys(map(_model_name, streams))
+    *others, last = dict.fromkeys(map(_model_name, streams))
+    models = f"{', '.join(others)} and {last}" if others else last
     datasets = dict.fromkeys(stream["dataset"]["type"] for stream in streams)
     fused = f", fused by {experiment.fusion['type']}," if experiment.fusion else ""
-    return f"{' and '.join(models)}{fused} on {' and '.join(datasets)}"
+    return f"{models}{fused} on {' and '.join(datasets)}"
 
 
 def _model_name(stream: Mapping[str, Any]) -> str:

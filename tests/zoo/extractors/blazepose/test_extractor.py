@@ -145,7 +145,7 @@ def test_an_object_detector_gives_the_boxes_of_people():
 
     sizes = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8)
     config = YolosConfig(
-        **sizes, image_size=[32, 32], num_detection_tokens=1, id2label={0: "cat", 1: "TrackedPerson"}
+        **sizes, image_size=[32, 32], num_detection_tokens=1, id2label={0: "cat", 1: "Person"}
     )
     model = YolosForObjectDetection(config)
     torch.nn.init.zeros_(model.bbox_predictor.layers[-1].weight)
