@@ -19,7 +19,7 @@ from actiontk import DataError
 from actiontk.data.video.writer import write_video
 from actiontk.inference.live import LiveSource
 from actiontk.inference.live_address import is_live, public_name
-from tests.support.server import MJPEG, SECRET, serve_fixture  # noqa: F401
+from tests.support.server import MJPEG, SECRET, send_file, serve_fixture  # noqa: F401
 
 
 def red(level, side=32):
@@ -37,13 +37,6 @@ def send_jpegs(connection, levels, side=32, pause=0.005):
         connection.wfile.write(head.encode() + image + b"\r\n")
         if connection.stopped.wait(pause):
             return
-
-
-def send_file(connection, data):
-    ranges = [line for line in connection.lines if line.startswith("Range: bytes=")]
-    start = int(ranges[0].partition("=")[2].partition("-")[0]) if ranges else 0
-    head = f"HTTP/1.0 206 OK\r\nContent-Range: bytes {start}-{len(data) - 1}/{len(data)}\r\n\r\n"
-    connection.wfile.write(head.encode() + data[start:])
 
 
 def test_a_stream_is_followed_through_a_break_with_its_password(serve, capsys):

@@ -11,6 +11,13 @@ SECRET = "hunter2"
 MJPEG = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=frame\r\n\r\n"
 
 
+def send_file(connection, data):
+    ranges = [line for line in connection.lines if line.startswith("Range: bytes=")]
+    start = int(ranges[0].partition("=")[2].partition("-")[0]) if ranges else 0
+    head = f"HTTP/1.0 206 OK\r\nContent-Range: bytes {start}-{len(data) - 1}/{len(data)}\r\n\r\n"
+    connection.wfile.write(head.encode() + data[start:])
+
+
 @pytest.fixture(name="serve")
 def serve_fixture(monkeypatch):
     """Start a server that calls ``respond(connection, number)``, and return its address with a password."""
