@@ -1,8 +1,10 @@
 """The page in Chromium: by mouse and keyboard, on a phone, and on paper."""
 
+import base64
 import re
 import shutil
 
+import cv2
 import numpy as np
 import pypdfium2
 import pytest
@@ -10,6 +12,7 @@ from playwright.sync_api import sync_playwright
 from sklearn import metrics as reference
 
 import actiontk
+from tests.support.cues import CELL, record
 from tests.support.report import random_scores, write_fused_run, write_run
 
 HOSTILE = ["<script>top.hacked=1</script>", "'\"><img src=x onerror=top.hacked=1>", "=1+1 &amp; {{ 7*7 }} é"]
@@ -136,6 +139,40 @@ def test_the_keyboard_chooses_a_stream_a_cell_a_clip_and_a_curve(visit, tmp_path
     assert page.locator(".precision-recall .chosen").all_text_contents() == ["k008"]
     ap = reference.average_precision_score(video.labels == 8, video.probabilities[:, 8])
     assert f"Average precision {ap:.1%}" in shown(page, ".precision-recall [role=status]").text_content()
+
+
+def test_on_a_phone_the_keyboard_shows_and_hides_each_streams_marks(visit, cue_run):
+    page = visit(cue_run, mistakes=1, why=True)
+    page.set_viewport_size(dict(width=390, height=800))
+
+    def pictures():
+        """Return the card's video and skeleton, as height x width x RGB."""
+        canvases = [shown(page, f"canvas[aria-label={kind}]") for kind in ("video", "skeleton")]
+        addresses = [canvas.evaluate("canvas => canvas.toDataURL()") for canvas in canvases]
+        files = [np.frombuffer(base64.b64decode(own.partition(",")[2]), np.uint8) for own in addresses]
+        return [cv2.imdecode(file, cv2.IMREAD_COLOR_RGB).astype(int) for file in files]
+
+    page.locator(".chooser input[data-stream=video]").check()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert "without the marked parts" in shown(page, ".mistake .why").text_content()
+    marked = pictures()
+    shown(page, ".precision-recall select").press("Tab")
+    page.keyboard.press("Space")
+    assert not shown(page, ".why").count()
+    video, skeleton = (np.abs(now - before).sum(-1) for now, before in zip(pictures(), marked, strict=True))
+    by_cell = video.reshape(4, CELL, 8, CELL).min((1, 3))
+    clip = record(int(shown(page, ".mistake code").text_content()))
+    assert by_cell[clip.sources["video"].cell] > 0 and not video[:, 6 * CELL :].any() and not skeleton.any()
+
+    page.locator(".chooser input[data-stream=skeleton]").check()
+    assert not shown(page, ".why-legend input").is_checked()
+    plain = pictures()
+    shown(page, ".why-legend input").press("Space")
+    video, skeleton = (np.abs(now - before).sum(-1) for now, before in zip(pictures(), plain, strict=True))
+    assert not video.any()
+    row, column = np.argwhere(skeleton).mean(0).round().astype(int)
+    # The mark is on the left body, which has the second colour, and four fifths of the way down it.
+    assert column < 160 and 205 < row < 265 and plain[1][row, column].tolist() == [255, 184, 107]
 
 
 def test_on_a_phone_names_stay_whole_and_beside_their_figures(visit, tmp_path):

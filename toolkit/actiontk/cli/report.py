@@ -21,6 +21,7 @@ from actiontk.cli.app import Output, main
     show_default=True,
     help="Mistaken clips to play for each stream. With 0, the page holds no clip.",
 )
+@click.option("--why", is_flag=True, help="Mark what the model relied on in each clip. It runs the model.")
 @click.option("--data-root", metavar="DIR", help="Where the data is now, if it has moved.")
 def report(runs: Sequence[str], **options: Any) -> Output:
     """Write one self-contained HTML page about a run, or a comparison of several."""

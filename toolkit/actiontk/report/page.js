@@ -62,6 +62,16 @@ function startChooser(chooser) {
   chooser.onchange();
 }
 
+// A run's "Show why" boxes are one switch, so it holds whichever stream is chosen.
+function startWhy(box) {
+  const article = box.closest("article");
+  box.onchange = () => {
+    for (const other of article.querySelectorAll(".why-legend input")) other.checked = box.checked;
+    article.classList.toggle("unmarked", !box.checked);
+    article.dispatchEvent(new Event("repaint"));
+  };
+}
+
 // With several runs, show one article at a time.
 function showArticle() {
   const links = [...document.querySelectorAll("nav a")];
@@ -79,6 +89,7 @@ function openDetailsForPrinting() {
 }
 
 document.querySelectorAll(".mistake:has(canvas)").forEach(startPlayer);
+document.querySelectorAll(".why-legend input").forEach(startWhy);
 document.querySelectorAll(".classes").forEach(startTable);
 document.querySelectorAll(".chooser").forEach(startChooser);
 for (const view of document.querySelectorAll(".view")) {

@@ -28,6 +28,7 @@ def write_report(
     output: PathLike | None = None,
     *,
     mistakes: int = 12,
+    why: bool = False,
     data_root: PathLike | None = None,
 ) -> Path:
     """Write one self-contained HTML page about a run, or a comparison of several. Return its path.
@@ -38,6 +39,8 @@ def write_report(
             An earlier report is replaced; any other file is refused.
         mistakes: How many mistaken clips to play for each stream, and for the fused result. With 0, the page
             holds no clip and no clip's name.
+        why: Mark what the model relied on in each of those clips. This runs the model once for each region
+            of a video and each joint of a skeleton.
         data_root: Where the data is now, if it has moved.
     """
     if not 0 <= mistakes <= MAX_MISTAKES:
@@ -47,7 +50,7 @@ def write_report(
     path = Path(output or (opened[0].folder if len(opened) == 1 else Path()) / "report.html").expanduser()
     _refuse_overwrite(path)
     page = _render(
-        runs=[run_section(run, mistakes, data_root) for run in opened],
+        runs=[run_section(run, mistakes, data_root, why) for run in opened],
         comparison=comparison_section(opened) if len(opened) > 1 else None,
     )
     with atomic_write(path) as file:

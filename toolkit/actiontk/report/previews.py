@@ -22,7 +22,7 @@ from actiontk.errors import ActionTKError
 
 _FRAMES = 24
 _SIDE = 176  # Pixels along a frame's longer side.
-_BODIES = 4
+BODIES = 4
 _GRID = 200  # Joints are rounded to a square of this side.
 
 Preview = dict[str, Any]
@@ -30,10 +30,17 @@ Preview = dict[str, Any]
 
 @dataclass(frozen=True)
 class Previews:
-    """By clip id, a preview for each kind of clip; and the data sets' own notes, such as "synthetic"."""
+    """What was read of a run's data.
+
+    Attributes:
+        clips: By clip id, a preview for each kind of clip.
+        notes: The data sets' own notes, such as "synthetic".
+        sources: By stream and clip id, where those clips are.
+    """
 
     clips: dict[str, dict[str, Preview]] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    sources: dict[str, dict[str, Source]] = field(default_factory=dict)
 
 
 def make_previews(experiment: Experiment, labels: Mapping[str, str]) -> Previews:
@@ -48,9 +55,11 @@ def make_previews(experiment: Experiment, labels: Mapping[str, str]) -> Previews
         if labels:
             logger.info(f"The report goes without clips. {error}")
         return Previews()
+    by_stream = {name: _sources(splits[name], spec.kind, labels) for name, spec in specs.items()}
     sources: dict[tuple[str, str], Source] = {}
-    for name, spec in specs.items():
-        sources = _sources(splits[name], spec.kind, labels) | sources
+    for name, own in by_stream.items():
+        for clip, source in own.items():
+            sources.setdefault((clip, specs[name].kind), source)
     clips: dict[str, dict[str, Preview]] = {}
     with progress("reading clips", len(sources)) as advance:
         for (clip, kind), source in sorted(sources.items()):
@@ -60,7 +69,7 @@ def make_previews(experiment: Experiment, labels: Mapping[str, str]) -> Previews
                 logger.info(f"The report goes without the {kind} of {clip}. {error}")
             advance("")
     notes = dict.fromkeys(note for own in splits.values() for note in own.notes)
-    return Previews(clips, list(notes))
+    return Previews(clips, list(notes), by_stream)
 
 
 def preview(clip: Clip) -> Preview:
@@ -72,10 +81,10 @@ def preview(clip: Clip) -> Preview:
     return {}
 
 
-def _sources(splits: Splits, kind: str, labels: Mapping[str, str]) -> dict[tuple[str, str], Source]:
+def _sources(splits: Splits, kind: str, labels: Mapping[str, str]) -> dict[str, Source]:
     """Find clips by id. One that now has another label is not the clip that was scored."""
     return {
-        (record.id, kind): record.sources[kind]
+        record.id: record.sources[kind]
         for record in splits.records
         if labels.get(record.id) == splits.classes[record.label]
     }
@@ -101,13 +110,19 @@ def _film_strip(frames: Iterable[Frame]) -> Preview:
 
 
 def _poses(clip: Skeleton) -> Preview:
-    """Fit the joints to the grid, with y pointing down. An unseen joint is None."""
-    clip = clip.rearranged(lambda values: values[:, :_BODIES])
+    """Fit the joints to the grid, with y pointing down. An unseen joint is None.
+
+    An absent body has no joints, but keeps its place before the others, since colours and marks go by it.
+    """
+    clip = clip.rearranged(lambda values: values[:, :BODIES])
     seen = seen_joints(clip)
     points = fit_to_square(clip, _GRID).round().astype(int)
     poses = []
     for bodies, bodies_seen in zip(points.tolist(), seen, strict=True):
-        poses.append([_body(body, own) for body, own in zip(bodies, bodies_seen, strict=True) if own.any()])
+        pose = [_body(body, own) if own.any() else [] for body, own in zip(bodies, bodies_seen, strict=True)]
+        while pose and not pose[-1]:
+            pose.pop()
+        poses.append(pose)
     views = 2 if points.shape[-1] == 3 else 1
     return {"frames": len(poses), "poses": poses, "bones": clip.layout.bones, "grid": _GRID, "views": views}
 

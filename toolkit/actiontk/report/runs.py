@@ -20,6 +20,7 @@ class NamedRun:
 
     name: str
     folder: Path
+    work_dir: WorkDir
     configs: dict[str, Config]
     histories: dict[str, History]
     result: Result
@@ -58,6 +59,7 @@ def _open(path: Path) -> NamedRun:
     return NamedRun(
         "/".join([name, *result.streams]) if is_stream else name,
         folder,
+        work_dir,
         {stream: experiment.streams.get(stream, first) for stream in result.streams},
         {stream: _history(work_dir.stream(stream).history) for stream in result.streams},
         result,

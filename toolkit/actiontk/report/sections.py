@@ -1,5 +1,6 @@
 """What the templates are given: a section for each run, and one that compares them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from actiontk.report import charts, findings
 from actiontk.report.previews import Previews, make_previews
 from actiontk.report.privacy import may_name_clips, mentions_folder, without_folders
 from actiontk.report.runs import NamedRun
+from actiontk.report.scorers import find_scorers
+from actiontk.report.why import Answers, explain
 
 FUSED = "fused"
 _POOLED_FIGURES = ("top1", "top5", "mean_class", "top1_interval", "top1_std")
@@ -36,9 +39,14 @@ class View(NamedTuple):
     mistakes: list[findings.Mistake]
     clips: dict[str, list[tuple[int, str, float]]]
 
+    @property
+    def stream(self) -> str | None:
+        """The stream's name, or None for the fused result."""
+        return self.name if self.is_stream else None
 
-def run_section(run: NamedRun, count: int, data_root: PathLike | None) -> dict[str, Any]:
-    """Describe a run, with up to ``count`` clips in each gallery."""
+
+def run_section(run: NamedRun, count: int, data_root: PathLike | None, why: bool) -> dict[str, Any]:
+    """Describe a run, with up to ``count`` clips in each gallery, and with ``why`` their marks."""
     metrics = run.result.metrics
     views = _views(run, count)
     suspects = metrics.get("likely_wrong_labels", [])
@@ -67,6 +75,7 @@ def run_section(run: NamedRun, count: int, data_root: PathLike | None) -> dict[s
         "suspects": suspects[:count],
         "suspect_count": len(suspects),
         "curves": charts.training_charts(run.histories),
+        "whys": _explain(run, views, suspects[:count], previews) if why else {},
         "previews": previews.clips,
         "sources": sources,
     }
@@ -104,6 +113,19 @@ def _views(run: NamedRun, count: int) -> list[View]:
         clips = findings.clips_by_cell(scores) if count else {}
         views.append(View(name, is_stream, metrics, fusion, mistakes, clips))
     return views
+
+
+def _explain(
+    run: NamedRun, views: Sequence[View], suspects: Sequence[dict[str, Any]], previews: Previews
+) -> Answers:
+    """Explain the predicted class of each clip in a gallery. Doubtful labels belong to the first view."""
+    questions: dict[str, dict[str | None, str]] = defaultdict(dict)
+    for view in views:
+        for mistake in view.mistakes:
+            questions[mistake.id][view.stream] = mistake.verdict.label
+    for suspect in suspects:
+        questions[suspect["id"]][views[0].stream] = suspect["predicted"]
+    return explain(find_scorers(run.work_dir, run.result), previews, questions)
 
 
 def _data_notes(run: NamedRun) -> list[str]:
