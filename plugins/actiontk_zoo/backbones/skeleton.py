@@ -92,6 +92,7 @@ class SkeletonBackbone(Backbone):
                 self.blocks.append(NonLocal(out_channels))
             in_channels = out_channels
         self._empty: tuple[object, torch.Tensor] | None = None
+        self._precomputed: tuple[int, torch.Tensor] | None = None  # An empty body's frames and features.
 
     def graph_layer(self, in_channels: int, out_channels: int, partitions: torch.Tensor) -> nn.Module:
         """Return a block's layer over the joints, with its normalisation."""
@@ -119,6 +120,11 @@ class SkeletonBackbone(Backbone):
         computed = hints[0]
         return torch.arange(len(computed), device=computed.device) == len(computed) - 1
 
+    def precompute(self, blank: torch.Tensor) -> None:
+        """Keep the features of an empty body as long as the training clips, if they have several bodies."""
+        if blank.shape[1] > 1 and not self.body_slots:
+            self._precomputed = blank.shape[2], self._features(blank[0, :1]).detach()
+
     def train(self, mode: bool = True) -> Self:
         """Forget the empty body's features, since the weights may change."""
         self._empty = None
@@ -131,6 +137,8 @@ class SkeletonBackbone(Backbone):
         bodies = x.flatten(0, 1)
         if self.body_slots:  # Each slot has its own statistics, so empty bodies differ.
             features = self._run_blocks(self._normalize_slots(x).flatten(0, 1))
+        elif self._precomputed:
+            features = self._features_unless_precomputed(bodies, *self._precomputed)
         elif computed is None or taken is None:
             features = self._features(bodies)
         elif is_inference(self) and len(computed) > 1 and all(map(is_unmodified, self.modules())):
@@ -151,6 +159,20 @@ class SkeletonBackbone(Backbone):
     def _features(self, bodies: torch.Tensor) -> torch.Tensor:
         poses = bodies.flatten(0, 1).flatten(1)
         return self._run_blocks(self.data_norm(poses).view(bodies.shape))
+
+    def _features_unless_precomputed(
+        self, bodies: torch.Tensor, frames: int, empty: torch.Tensor
+    ) -> torch.Tensor:
+        """Skip the empty bodies in a clip of so many frames. It has no branch, so it can be exported."""
+        is_other_length = torch.scalar_tensor(bodies.shape[1]) != frames
+        is_first = torch.arange(bodies.shape[0]) == 0  # So that there is always one to compute.
+        needed = (bodies.flatten(1).abs().amax(1) > 0) | is_other_length | is_first
+        rows = needed.nonzero()[:, 0]
+        torch._check(rows.shape[0] > 0)
+        features = self._features(bodies.index_select(0, rows))
+        # At another length it is never taken, and only has to fit.
+        empty = empty.index_select(1, torch.arange(features.shape[1]) % empty.shape[1])
+        return torch.cat([empty, features]).index_select(0, needed.cumsum(0) * needed)
 
     def _run_blocks(self, bodies: torch.Tensor) -> torch.Tensor:
         """Map bodies x time x joints x coordinates to bodies x time x joints x channels."""

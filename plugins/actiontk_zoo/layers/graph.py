@@ -51,6 +51,12 @@ class GraphConv(nn.Module):
         gathered = gathered.view(bodies, frames, joints, -1).permute(0, 3, 1, 2)
         bias = graph.sum(1).T @ self.bias  # joints x channels
         mixed = self.mix(gathered)
+        if torch.onnx.is_in_onnx_export():
+            # Normalising first lets the exporter fold that into the convolution.
+            assert self.norm.running_var is not None
+            scale = self.norm.weight * (self.norm.running_var + self.norm.eps).rsqrt()
+            folded: torch.Tensor = self.norm(mixed) + (bias * scale).T[:, None]
+            return folded
         mixed += bias.T[:, None]
         out: torch.Tensor = self.norm(mixed)
         return out

@@ -50,10 +50,14 @@ class Backbone(nn.Module):
         """
         if not issubclass(self.accepts, Video):
             return batch
-        x = batch.float()
-        for channel, (mean, std) in enumerate(zip(self.mean, self.std, strict=True)):
-            x[..., channel].sub_(mean).div_(std)
-        return x.movedim(-1, 1)
+        rows = batch.flatten(-2).float()  # Whole rows fill a processor's vectors, and three colours do not.
+
+        def along_row(colours: Sequence[float]) -> torch.Tensor:
+            pixel = torch.stack([rows.new_full((), value) for value in colours])  # Made on the device.
+            return pixel.repeat(batch.shape[-2])
+
+        rows.sub_(along_row(self.mean)).div_(along_row(self.std))
+        return rows.view(batch.shape).movedim(-1, 1)
 
     @staticmethod
     def hints(batch: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -69,6 +73,9 @@ class Backbone(nn.Module):
         When several processes divide a batch, such a row counts once in its statistics.
         """
         return None
+
+    def precompute(self, blank: torch.Tensor) -> None:
+        """Work out what saves time in a bundle, which has no hints. ``blank`` is a batch of zeros."""
 
     @staticmethod
     def recorded_options(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,14 +1,11 @@
 """Quantising a bundle's networks and extractors to 8 bits, where that costs little accuracy."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnxruntime import quantization
 
 from actiontk.apis.stream_data import list_splits, require_clips
 from actiontk.config.experiment import flag_options
@@ -20,7 +17,7 @@ from actiontk.files import PathLike
 from actiontk.inference.bundle import Bundle
 from actiontk.inference.predictor import Predictor
 from actiontk.loading.follower import Results
-from actiontk.onnx.exporter import quiet
+from actiontk.onnx.quantisation import quantise_file
 from actiontk.runs.run import Run
 from actiontk.runs.work_dir import WorkDir
 
@@ -63,7 +60,7 @@ class Quantiser:
             original = path.read_bytes()
             kept = {clip: dict(results) for clip, results in self._extracted.items()}
             try:
-                _quantise_file(path, self._views(predictor, stream) if stream else None)
+                quantise_file(path, self._views(predictor, stream) if stream else None)
                 for results in self._extracted.values():
                     results.pop(settings, None)
                 trial = self._measure(bundle.load())
@@ -104,14 +101,6 @@ class Quantiser:
         return [predictor.streams[stream].views(clip)[:1] for clip in clips]
 
 
-class _Calibration(quantization.CalibrationDataReader):
-    def __init__(self, views: Sequence[NDArray[Any]]) -> None:
-        self._inputs = iter({"clips": view} for view in views)
-
-    def get_next(self) -> dict[str, NDArray[Any]] | None:
-        return next(self._inputs, None)
-
-
 def _parts(bundle: Bundle, predictor: Predictor) -> list[tuple[str, Path, str | None, str]]:
     """List each file that is worth trying: its title, and its stream or its extraction's settings."""
     parts: dict[Path, tuple[str, Path, str | None, str]] = {}
@@ -121,23 +110,6 @@ def _parts(bundle: Bundle, predictor: Predictor) -> list[tuple[str, Path, str | 
                 parts[path] = type(stream.extraction.extractor).__name__, path, None, stream.origin
         parts[bundle.network(number)] = f"The network of {name}", bundle.network(number), name, ""
     return [part for path, part in parts.items() if path.stat().st_size >= _SMALLEST_BYTES]
-
-
-def _quantise_file(path: Path, views: Sequence[NDArray[Any]] | None) -> None:
-    """Take a convolution's ranges from calibration clips, and find a transformer's as it runs."""
-    has_convolutions = any(node.op_type == "Conv" for node in onnx.load(path).graph.node)
-    with tempfile.TemporaryDirectory() as folder, quiet():
-        result = Path(folder, path.name)
-        # 7-bit weights, since the 8-bit products overflow on x86 processors without VNNI.
-        options = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
-        if views is not None and has_convolutions:
-            activations = quantization.QuantType.QUInt8
-            quantization.quantize_static(
-                path, result, _Calibration(views), activation_type=activations, **options
-            )
-        else:
-            quantization.quantize_dynamic(path, result, op_types_to_quantize=["MatMul"], **options)
-        path.write_bytes(result.read_bytes())
 
 
 def _spread(records: Sequence[Record], count: int) -> list[Record]:

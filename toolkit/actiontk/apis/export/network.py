@@ -43,6 +43,8 @@ def export_network(checkpoint: Checkpoint, embedding: bool) -> bytes:
     inference = InferenceModel(recognizer, recognizer.task.outputs(len(meta.classes)))
     model = (inference if embedding else _Probabilities(inference)).eval()
     free, (example, *others) = _free_axes(meta, recognizer)
+    if embedding:
+        recognizer.backbone.precompute(blank_batch(meta.input, 1))
     names = ["clips", "probabilities", *["embeddings"] * embedding]
     try:
         content = to_onnx(model, _random(example, 2), {0: "batch"} | free, names, _metadata(meta))
