@@ -1,7 +1,6 @@
 """``paramwise_cfg``, against mmengine's own constructor."""
 
 import random
-import sys
 
 import pytest
 from mmengine.optim import build_optim_wrapper
@@ -18,9 +17,10 @@ RULES = {
 }
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 14), reason="mmengine's constructor needs an older Python")
 @pytest.mark.parametrize("seed", range(12))
-def test_each_weight_gets_the_rate_and_decay_that_mmengine_gives_it(seed):
+def test_each_weight_gets_the_rate_and_decay_that_mmengine_gives_it(seed, monkeypatch):
+    # This check calls a function that Python no longer has.
+    monkeypatch.setattr("mmengine.optim.optimizer.default_constructor.mmcv_full_available", lambda: False)
     rng = random.Random(seed)
     stem = nn.Sequential(nn.Conv2d(3, 4, 1), nn.BatchNorm2d(4))
     body = nn.Sequential(nn.Conv2d(4, 4, 1, groups=4), nn.BatchNorm3d(4), nn.LayerNorm(4), nn.PReLU())

@@ -1,9 +1,8 @@
 """A ResNet for video, with temporal shift (Lin et al. 2019) or temporal convolutions (SlowOnly)."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import torch
-from typing_extensions import Self
 
 from actiontk import Backbone, Clip, Video
 from actiontk.utils import at_least

@@ -1,12 +1,11 @@
 """What the skeleton backbones share: input normalisation, stages of blocks, and running each body alone."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import torch
 from torch import nn
 from torch.nn import functional
-from typing_extensions import Self
 
 from actiontk import Backbone, Clip, Layout, Skeleton
 from actiontk.utils import at_least

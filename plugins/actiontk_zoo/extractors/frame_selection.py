@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from actiontk import Frame, Video
-
-Item = TypeVar("Item")
-Prepared = TypeVar("Prepared")
 
 ASSUMED_FPS = 30.0  # For frames that have no times, such as a folder of images.
 _ROUNDING = 0.002  # Seconds. Some files round their times to milliseconds.
@@ -46,7 +43,9 @@ def timed_frames(video: Video, fps: float | None = None) -> Iterator[TimedFrame]
             yield item
 
 
-def spread(items: Iterable[Item], count: int, prepare: Callable[[Item], Prepared]) -> list[Prepared]:
+def spread[Item, Prepared](
+    items: Iterable[Item], count: int, prepare: Callable[[Item], Prepared]
+) -> list[Prepared]:
     """Return ``count`` evenly spaced items out of an unknown number, or all if there are no more than that.
 
     Candidates are stored as ``prepare`` returns them, so it should make them small.
@@ -62,15 +61,3 @@ def spread(items: Iterable[Item], count: int, prepare: Callable[[Item], Prepared
     if len(kept) <= count:
         return kept
     return [kept[(2 * part + 1) * len(kept) // (2 * count)] for part in range(count)]
-
-
-def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Yield lists of ``size`` items. The last may be shorter."""
-    batch: list[Item] = []
-    for item in items:
-        batch.append(item)
-        if len(batch) == size:
-            yield batch
-            batch = []
-    if batch:
-        yield batch

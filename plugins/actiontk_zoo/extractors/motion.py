@@ -1,6 +1,7 @@
 """An extractor of motion features, which needs no weights and no person."""
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 from typing import ClassVar
 
 import cv2
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from actiontk import Clip, Extractor, Features, Video
 from actiontk.utils import at_least
-from actiontk_zoo.extractors.frame_selection import RateLimit, TimedFrame, batches, spread, timed_frames
+from actiontk_zoo.extractors.frame_selection import RateLimit, TimedFrame, spread, timed_frames
 from actiontk_zoo.extractors.motion_histograms import CHANNELS, SIDE, histograms, without_left_and_right
 from actiontk_zoo.extractors.optical_flow import PIXELS, FlowEstimator, Map, Motion, small_grey
 
@@ -58,7 +59,7 @@ class MotionFeatures(Extractor):
         else:
             limit = RateLimit(self.fps)
             due = (pair for pair in _pairs(clip) if limit.admits(pair[0].seconds))
-            blocks = batches(due, max(1, round(min(self.fps, _MAX_FPS) * _BLOCK_SECONDS)))
+            blocks = batched(due, max(1, round(min(self.fps, _MAX_FPS) * _BLOCK_SECONDS)))
         values, starts = [], []
         for block in blocks:
             values.append(_describe(block))

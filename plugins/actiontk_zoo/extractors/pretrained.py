@@ -4,6 +4,7 @@ import json
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,7 +18,6 @@ from actiontk_zoo.extractors.frame_selection import (
     ASSUMED_FPS,
     RateLimit,
     TimedFrame,
-    batches,
     spread,
     timed_frames,
 )
@@ -105,9 +105,9 @@ class PretrainedFeatures(Extractor):
         group = math.ceil(_BATCH_FRAMES / self._window) * self._window
         if self.fps is None:
             count = math.ceil(self.frames / self._window) * self._window
-            groups = batches(spread(timed_frames(clip), count, pictures), group)
+            groups = batched(spread(timed_frames(clip), count, pictures), group)
         else:
-            groups = batches(map(pictures, timed_frames(clip, self.fps)), group)
+            groups = batched(map(pictures, timed_frames(clip, self.fps)), group)
         values, times = [], []
         for items in groups:
             padded = _stretched(items, self._window)

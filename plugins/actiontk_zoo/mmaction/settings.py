@@ -1,10 +1,9 @@
 """Look settings up in an MMAction2 or PYSKL config."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 Settings = Mapping[str, Any]
-T = TypeVar("T")
 
 
 def backbone_settings(config: Settings) -> Settings:
@@ -28,7 +27,7 @@ def step_named(steps: list[Settings], prefix: str) -> Settings:
     return next((step for step in steps if _type(step).startswith(prefix)), {})
 
 
-def option(settings: Settings, name: str, default: T) -> T:
+def option[T](settings: Settings, name: str, default: T) -> T:
     """Return a setting, which must be of the default's kind."""
     value: T = settings.get(name, default)
     kinds: dict[type, Any] = {list: list | tuple, tuple: list | tuple, float: int | float}

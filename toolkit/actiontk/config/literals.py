@@ -37,7 +37,7 @@ def plain(value: Any, key: str = "") -> Any:
 
 def to_source(config: Mapping[str, Any], docstring: str) -> str:
     """Write a config as a readable Python file."""
-    docstring = docstring.encode(errors="replace").decode()  # Python 3.13 refuses a file name's stray bytes.
+    docstring = docstring.encode(errors="replace").decode()  # Python refuses a file name's stray bytes.
     escaped = docstring.encode("unicode_escape").decode().replace('"', '\\"')
     lines = [f"{key} = {_format(value, 0, len(key) + 3)}" for key, value in config.items()]
     return f'"""{escaped}"""\n\n' + "\n".join(lines) + "\n"

@@ -1,11 +1,10 @@
 """A clip of feature vectors, as an extractor makes from video."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from typing_extensions import Self
 
 from actiontk.data.array_bytes import pack_arrays, unpack_arrays
 from actiontk.data.clips import Clip, Indices, Times

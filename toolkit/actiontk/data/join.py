@@ -2,16 +2,14 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from actiontk.data.clips import Clip, Video
 
-C = TypeVar("C", bound=Clip)
 
-
-def join(clips: Sequence[C]) -> C:
+def join[C: Clip](clips: Sequence[C]) -> C:
     """Return clips of one kind as one. Each is a video, or a dataclass whose arrays start with time."""
     first: Any = clips[0]
     if isinstance(first, Video):

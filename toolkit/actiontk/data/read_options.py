@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from actiontk.data.layouts import Layout
 from actiontk.data.sources import Source
-
-S = TypeVar("S", bound=Source)
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class ReadOptions:
     def __hash__(self) -> int:
         return hash((self.layout, self.people, self.coordinates))
 
-    def apply(self, source: S) -> S:
+    def apply[S: Source](self, source: S) -> S:
         """Return a source that is read with these options. One that takes options has ``with_options``."""
         with_options = getattr(source, "with_options", None)
         return with_options(self) if with_options else source

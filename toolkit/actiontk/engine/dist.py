@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from mmengine.dist import get_rank, get_world_size
@@ -24,7 +24,6 @@ from actiontk.errors import ActionTKError, ConfigError, RunError
 from actiontk.loading.workers import usable_cores
 from actiontk.models.device import device_named, select_device, unused_gpu
 
-T = TypeVar("T")
 _TORCHRUN = ("RANK", "LOCAL_RANK", "WORLD_SIZE")
 _SLURM = ("SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS")
 
@@ -125,7 +124,7 @@ def _join(place: Place, device: torch.device, store: str | None) -> None:
     _patient_group()
 
 
-def run_on_rank0(function: Callable[[], T]) -> T:
+def run_on_rank0[T](function: Callable[[], T]) -> T:
     """Run a function in the first process. Every process gets its result, or its error."""
     if world_size() == 1:
         return function()
@@ -142,7 +141,7 @@ def run_on_rank0(function: Callable[[], T]) -> T:
     return result
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     """Return every process's value, in every process."""
     values = [value] * world_size()
     if world_size() > 1:

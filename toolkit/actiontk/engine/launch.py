@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from mmengine.registry import (
@@ -38,7 +38,6 @@ from actiontk.faults import diagnose
 from actiontk.loading.workers import exit_with_parent
 from actiontk.plugins.registries import REGISTRIES
 
-T = TypeVar("T")
 _GRACE_SECONDS = 5
 _MMENGINE_REGISTRIES = (HOOKS, METRICS, OPTIM_WRAPPER_CONSTRUCTORS, OPTIMIZERS, PARAM_SCHEDULERS, VISBACKENDS)
 
@@ -65,7 +64,7 @@ class Launcher:
         """How many processes share the work, whoever starts them."""
         return self.gpus * world_size()
 
-    def run(self, work: Callable[[torch.device], T], experiment: Experiment) -> T:
+    def run[T](self, work: Callable[[torch.device], T], experiment: Experiment) -> T:
         """Call ``work`` with each process's device, and return the first process's result."""
         if self.gpus == 1:
             return work(self.device)

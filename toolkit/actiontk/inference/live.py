@@ -6,9 +6,9 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
+from typing import Self
 
 import numpy as np
-from typing_extensions import Self
 
 from actiontk.console import logger
 from actiontk.data.opencv import cv2

@@ -10,20 +10,19 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from torch.utils.data import DataLoader, Dataset
 
 from actiontk.data.opencv import cv2
 
-T = TypeVar("T")
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUP = Path("/proc/self/cgroup")
 _SHARED_MEMORY = Path("/dev/shm")
 _BATCHES_IN_USE = 2  # One that the model has, and one on its way there.
 
 
-class Loader(DataLoader[T]):
+class Loader[T](DataLoader[T]):
     """A loader whose workers can be stopped."""
 
     def __init__(self, dataset: Dataset[T], **options: Any) -> None:

@@ -3,11 +3,9 @@
 import gc
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 
-T = TypeVar("T")
 _NO_MEMORY = re.compile("DefaultCPUAllocator|CUDA (error: )?out of memory|_STATUS_ALLOC_FAILED")
 
 
@@ -16,7 +14,7 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
-def in_fewest_parts(work: Callable[[int], T], items: int) -> tuple[T, int]:
+def in_fewest_parts[T](work: Callable[[int], T], items: int) -> tuple[T, int]:
     """Call ``work`` with 1, 2, 4, ... parts, up to one for each item, until it has enough memory.
 
     Returns:

@@ -124,7 +124,7 @@ def _by_frame(
 
 
 def _image_weight(weight: NDArray[Any], stride: int, count: int) -> tuple[NDArray[Any], int]:
-    """Return the 2D kernel that gives ``count`` columns at once, and the padding that it needs on the left."""
+    """Return the 2D kernel that gives ``count`` columns at once, and its padding on the left."""
     outputs, inputs, span, rows, side = weight.shape
     columns = count * stride
     left = math.ceil(side // 2 / columns)

@@ -5,11 +5,10 @@ import inspect
 import types
 import typing
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from actiontk.errors import ConfigError, suggest
 
-T = TypeVar("T")
 ANY_OTHER = "**"  # In the result of `parameters`, the key for a constructor's own **kwargs.
 _TYPING_NAMES = vars(typing) | vars(collections.abc)  # A module may import these only for a type checker.
 
@@ -69,7 +68,7 @@ def check_options(owner: str, valid: Mapping[str, inspect.Parameter], given: Map
             raise ConfigError(f"{owner} needs the option {name!r}.")
 
 
-def build_named(kind: str, classes: Iterable[type[T]], config: Mapping[str, Any]) -> T:
+def build_named[T](kind: str, classes: Iterable[type[T]], config: Mapping[str, Any]) -> T:
     """Construct the one of a few classes that ``dict(type=NAME, ...)`` names."""
     by_name = {cls.__name__: cls for cls in classes}
     options = dict(config)

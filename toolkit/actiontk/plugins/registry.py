@@ -3,17 +3,14 @@
 import importlib
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from actiontk.errors import ConfigError, PluginError
 from actiontk.plugins.discovery import Entry, discover
 from actiontk.plugins.options import ANY_OTHER, check_options, parameters
 
-T = TypeVar("T")
-C = TypeVar("C", bound=type)
 
-
-class PluginRegistry(Generic[T]):
+class PluginRegistry[T]:
     """The components of one kind: entry points, and classes given to ``register_module``.
 
     It is used like mmengine's, but needs neither mmengine nor torch, so that prediction can do without them.
@@ -79,7 +76,7 @@ class PluginRegistry(Generic[T]):
         except ImportError as error:  # A dependency that only the constructor imports.
             raise self._failure(str(discover().find(self.kind, name) or repr(name)), error) from error
 
-    def register_module(
+    def register_module[C: type](
         self, name: str | list[str] | None = None, force: bool = False, module: type | None = None
     ) -> Callable[[C], C]:
         """Register a class without an entry point: as a decorator, or by passing it as ``module``.

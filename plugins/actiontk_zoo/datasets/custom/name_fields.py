@@ -4,11 +4,10 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from actiontk_zoo.datasets.custom.words import COUNTER_WORDS, PERSON_WORDS, PLAIN_WORDS, split_named
 
-Item = TypeVar("Item", bound=Hashable)
 _DATE = re.compile(r"(?<!\d)(20\d\d)[-_.]([01]\d)[-_.]([0-3]\d)(?!\d)")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _CHUNK = re.compile(r"[^\W_]+|/")
@@ -86,12 +85,14 @@ def _without_attached_class(
     ]
 
 
-def _pairs(items: Sequence[Iterable[Item]], labels: Sequence[str]) -> Counter[tuple[Item, str]]:
+def _pairs[Item: Hashable](
+    items: Sequence[Iterable[Item]], labels: Sequence[str]
+) -> Counter[tuple[Item, str]]:
     """Count the clips of each class that have each item."""
     return Counter((item, label) for own, label in zip(items, labels, strict=True) for item in set(own))
 
 
-def _fixed_in_classes(items: Sequence[Iterable[Item]], labels: Sequence[str]) -> set[Item]:
+def _fixed_in_classes[Item: Hashable](items: Sequence[Iterable[Item]], labels: Sequence[str]) -> set[Item]:
     """Return the items that each class has in all of its clips or in none."""
     sizes = Counter(labels)
     pairs = _pairs(items, labels)

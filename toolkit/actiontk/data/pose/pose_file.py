@@ -5,10 +5,9 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from typing_extensions import Self
 
 from actiontk.data.clips import Clip, Skeleton, Times
 from actiontk.data.layouts import Layout

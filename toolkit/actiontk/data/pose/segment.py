@@ -3,10 +3,9 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from typing_extensions import Self
 
 from actiontk.data.clips import Clip, Skeleton, Times
 from actiontk.data.content_hash import content_hash

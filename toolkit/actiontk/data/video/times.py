@@ -5,7 +5,6 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from actiontk.data.video.frames import TIME_ROUNDING, Times
 from actiontk.data.video.track import open_track
 from actiontk.errors import DataError
 from actiontk.files import PathLike
-
-Item = TypeVar("Item")
 
 _CHECKED_FRAMES = 4  # So many are decoded, to see whether the packets' times are the frames'.
 _STILL_SECONDS = 0.5  # A frame from before a segment belongs to it if it stays on screen for longer.
@@ -42,7 +39,9 @@ def frames_between(times: Times, start: float, end: float) -> slice:
     return slice(indices[0], indices[-1] + 1) if indices else slice(0, 0)
 
 
-def on_screen(frames: Iterable[tuple[float, Item]], start: float, end: float) -> Iterator[tuple[float, Item]]:
+def on_screen[Item](
+    frames: Iterable[tuple[float, Item]], start: float, end: float
+) -> Iterator[tuple[float, Item]]:
     """Yield the frames that appear from ``start`` until just before ``end``, with their times.
 
     A screen recording has no new frame while nothing moves. So the frame before ``start`` comes first if
