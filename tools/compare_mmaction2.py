@@ -1,7 +1,7 @@
 """Time actiontk and MMAction2 side by side, on the same synthetic inputs.
 
-Each runs in a process of its own, and they take turns. The peer is installed into its own environment, with
-the same torch. Run nothing else meanwhile.
+Each runs in a process of its own, and they take turns. The peer is installed into a folder of its own, and
+uses the same torch. Run nothing else meanwhile.
 """
 
 import json
@@ -11,7 +11,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import venv
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,7 +23,8 @@ from comparison.rows import Options, Row, agreements, rows
 
 from actiontk.cli.tables import table
 
-PEER_NEEDS = ["mmengine==0.10.7", "mmcv-lite==2.1.0", "decord", "einops", "scipy", "importlib_metadata"]
+# MMAction2 refuses a later mmcv. It shares our torch, mmengine and numpy.
+PEER_PACKAGES = ["mmaction2==1.2.0", "mmcv-lite==2.1.0", "decord", "einops", "importlib_metadata", "zipp"]
 TOLERANCE = 1e-4
 # The setting that actiontk's commands make in their own process.
 OUR_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
@@ -50,32 +50,32 @@ class Side:
 
 
 @contextmanager
-def started(python: Path, module: str, log: Path, our_allocator: bool = False) -> Iterator[Side]:
-    """Start a side, and end it afterwards."""
+def started(peer: Path | None, log: Path, our_allocator: bool = False) -> Iterator[Side]:
+    """Start the side of the peer in that folder, or else ours, and end it afterwards."""
+    module, environment = "comparison.our_side", os.environ | (OUR_ALLOCATOR if our_allocator else {})
+    if peer:
+        module = "comparison.peer_side"
+        paths = [str(peer.absolute()), os.environ.get("PYTHONPATH")]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     pipes: Options = {
         "stdin": subprocess.PIPE,
         "stdout": subprocess.PIPE,
         "text": True,
         "cwd": Path(__file__).parent,
-        "env": os.environ | (OUR_ALLOCATOR if our_allocator else {}),
+        "env": environment,
     }
     with (
         log.open("w") as errors,
-        subprocess.Popen([python, "-m", f"comparison.{module}"], stderr=errors, **pipes) as process,
+        subprocess.Popen([sys.executable, "-m", module], stderr=errors, **pipes) as process,
     ):
         yield Side(process, log)
 
 
-def install_peer(folder: Path) -> Path:
-    """Make the peer's environment unless it is there, and return its Python."""
-    python = folder.absolute() / "bin" / "python"
-    if not any(folder.glob("lib/*/site-packages/mmaction")):
-        venv.create(folder, with_pip=True)
-        install = [str(python), "-m", "pip", "install", "--quiet"]
-        same_torch = f"torch=={torch.__version__.partition('+')[0]}"
-        subprocess.run([*install, same_torch, *PEER_NEEDS], check=True, stdout=sys.stderr)
-        subprocess.run([*install, "--no-deps", "mmaction2==1.2.0"], check=True, stdout=sys.stderr)
-    return python
+def install_peer(folder: Path) -> None:
+    """Install the peer into a folder, unless it is there."""
+    if not (folder / "mmaction").exists():
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", str(folder)]
+        subprocess.run([*install, *PEER_PACKAGES], check=True, stdout=sys.stderr)
 
 
 def compare(row: Row, ours: Side, baseline: Side, repeats: int) -> Options:
@@ -104,9 +104,7 @@ def describe(result: Options, best_rate: float) -> list[str]:
 
 
 @click.command(help=__doc__)
-@click.option(
-    "--peer", type=Path, default="work_dirs/mmaction2-env", show_default=True, help="Its environment."
-)
+@click.option("--peer", type=Path, default="work_dirs/mmaction2", show_default=True, help="Its packages.")
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option("--workers", default=2, show_default=True, help="Loader workers in the epochs, on both sides.")
 @click.option("--repeats", type=click.IntRange(1), default=5, show_default=True)
@@ -116,7 +114,7 @@ def describe(result: Options, best_rate: float) -> list[str]:
 @click.option("--output", type=click.File("w"), help="Also write the figures as JSON.")
 def main(peer: Path, device: str, workers: int, repeats: int, only: str, output: Any) -> None:
     """Run the comparison."""
-    peer_python, python = install_peer(peer), Path(sys.executable)
+    install_peer(peer)
     agreement, results, best_rate = {}, [], 0.0
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch)
@@ -126,8 +124,8 @@ def main(peer: Path, device: str, workers: int, repeats: int, only: str, output:
             raise click.UsageError(f"No row's title matches {only!r}.")
         for folder in {row.options["data"] for row in checks + timed if "data" in row.options}:
             write_inputs(Path(folder))
-        with started(python, "our_side", data / "ours.log", our_allocator=True) as ours:
-            with started(peer_python, "peer_side", data / "peer.log") as theirs:
+        with started(None, data / "ours.log", our_allocator=True) as ours:
+            with started(peer, data / "peer.log") as theirs:
                 for number, row in enumerate(checks):
                     checkpoint = {"checkpoint": f"peer{number}.pth"}
                     theirs("reference", row.options | checkpoint)
@@ -136,8 +134,8 @@ def main(peer: Path, device: str, workers: int, repeats: int, only: str, output:
                 trials = [ours("best_convolution", {"device": device}) for _ in range(8)]
                 best_rate = max(trial["flops"] / trial["seconds"] for trial in trials)
             for row in timed:
-                side = (python, "our_side") if row.baseline else (peer_python, "peer_side")
-                with started(*side, data / "baseline.log", row.same_allocator) as baseline:
+                side = None if row.baseline else peer
+                with started(side, data / "baseline.log", row.same_allocator) as baseline:
                     results.append(compare(row, ours, baseline, repeats))
                 click.echo("  ".join(describe(results[-1], best_rate)), err=True)
     if output:

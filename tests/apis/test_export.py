@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -58,3 +59,17 @@ def test_a_wrong_export_is_not_saved(tmp_path, monkeypatch):
     with pytest.raises(actiontk.RunError, match="disagree"):
         actiontk.export("model.pth", "model.onnx")
     assert not (tmp_path / "model.onnx").exists()
+
+
+def test_a_bundle_skips_empty_bodies_with_the_same_result(tmp_path):
+    meta = small_card("STGCN")
+    frames, joints = meta.input.shape[1:3]
+    meta = replace(meta, input=replace(meta.input, shape=(2, frames, joints, 3)))
+    model = scramble(meta.build()).eval()
+    save_model(meta, model, tmp_path / "model.pth")
+    (stream,) = actiontk.load(actiontk.export("model.pth", "bundle")["bundle"]).streams.values()
+    for length in (frames, frames + 5):
+        batch = torch.randn(3, 2, length, joints, 3)
+        batch[0, 0] = batch[1, 1] = batch[2] = 0
+        expected = model(batch).softmax(-1).detach().numpy()
+        np.testing.assert_allclose(stream.network(batch.numpy()).probabilities, expected, atol=1e-4)

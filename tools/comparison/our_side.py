@@ -29,20 +29,11 @@ from actiontk_zoo.layers.non_local import NonLocal
 from actiontk_zoo.layouts import NTU25
 from actiontk_zoo.readers.ntu_skeleton import NTUSkeletonFile
 from comparison.baselines import parse_line_by_line, plain_densenet
+from comparison.bundles import onnx_inference, predict_command
+from comparison.configs import config_of
 from comparison.serving import Work, finished, listing, serve, skeleton_batches, video_batch
 
 PEER_PRECISION = {"cpu": "fp32", "cuda": "bf16"}  # Its --amp refuses a CPU.
-
-
-def config_of(model: str, data: str = "", batch: int = 1, workers: int = 0) -> dict[str, Any]:
-    """Return the packaged NTU config with this backbone, and with the peer's optimiser."""
-    return {
-        "_base_": ["slowfast_ntu_cv" if "SlowFast" in model else "stgcn_ntu_cv"],
-        "dataset": {"root": data},
-        "model": {"backbone": {"type": model}},
-        "train_dataloader": {"batch_size": batch, "num_workers": workers},
-        "optim_wrapper": {"optimizer": {"type": "SGD", "lr": 0.1, "momentum": 0.9, "weight_decay": 1e-4}},
-    }
 
 
 def spec_of(config: dict[str, Any]) -> StreamSpec:
@@ -182,4 +173,15 @@ def agreement(data: str, checkpoint: str) -> Work:
 
 
 if __name__ == "__main__":
-    serve(step, epoch, loader, non_local, densenet, parse, best_convolution, agreement)
+    serve(
+        step,
+        epoch,
+        loader,
+        non_local,
+        densenet,
+        parse,
+        best_convolution,
+        agreement,
+        onnx_inference,
+        predict_command,
+    )

@@ -1,14 +1,19 @@
-"""MMAction2's side of the comparison, with its own configs. It runs in the peer's environment."""
+"""MMAction2's side of the comparison, with its own configs."""
 
+import importlib.util
+import pkgutil
 import sys
 import tempfile
 import time
 import types
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from actiontk.onnx.exporter import to_onnx
+from actiontk.onnx.runtime import OnnxModel
 from comparison.serving import Work, finished, serve, skeleton_batches, video_batch
 
 # The wheel lacks this package, which action recognition does not use.
@@ -17,6 +22,8 @@ for _name in ("mmaction.models.localizers.drn", "mmaction.models.localizers.drn.
     sys.modules[_name].DRN = None  # type: ignore[attr-defined]
 # Nor does it use this one, which fails to import wherever transformers is installed without timm.
 sys.modules["mmaction.models.multimodal"] = types.ModuleType("mmaction.models.multimodal")
+# mmengine's optimiser calls this function, which Python no longer has.
+vars(pkgutil)["find_loader"] = importlib.util.find_spec
 
 import mmaction  # noqa: E402
 from mmaction.registry import MODELS  # noqa: E402
@@ -93,6 +100,19 @@ def step(model: str, batch: int, train: bool, device: str) -> Work:
         finished(device)
 
     return work
+
+
+def onnx_inference(model: str, data: str, form: str) -> Work:
+    """Run the model on one clip at a time, in ``torch`` or in fp32 on ONNX Runtime (``onnx``)."""
+    if form == "torch":
+        return step(model, batch=1, train=False, device="cpu")
+    built = MODELS.build(config_of(model, "cpu").model).eval()
+    clips = [batch["inputs"][0].float() for batch in batches_of(model, 1)]
+    network = torch.nn.Sequential(built.backbone, built.cls_head)
+    file = Path(f"{data}-peer.onnx")
+    file.write_bytes(to_onnx(network, clips[0], {}))
+    session = OnnxModel(file)
+    return lambda: [session(clip.numpy()) for clip in clips]
 
 
 class EpochTimer(Hook):
@@ -172,4 +192,4 @@ def reference(
 
 if __name__ == "__main__":
     register_all_modules()
-    serve(step, epoch, loader, reference)
+    serve(step, onnx_inference, epoch, loader, reference)

@@ -59,6 +59,8 @@ def rows(data: Path, device: str, workers: int) -> Iterator[Row]:
             yield Row(f"{title}, our allocator on both sides", "step", options, same_allocator=True)
         if device == "cpu" and train and model != "STGCNPlusPlus":
             yield Row(f"{title}, ours in bf16", "step", options, only_ours={"precision": "bf16"})
+    if device == "cpu":
+        yield from _bundle_rows(str(data / "skeletons"), str(data / "256p"))
     dilated = on | {"model": "DilatedSlowFast", "batch": videos, "train": True}
     title = "DilatedSlowFast step, against our SlowFast"
     yield Row(title, "step", dilated, {"model": "SlowFast"}, same_allocator=True)
@@ -76,3 +78,13 @@ def rows(data: Path, device: str, workers: int) -> Iterator[Row]:
         yield Row(title, "loader", options | {"workers": 0})
     parsing = {"data": skeleton["data"], "plain": False}
     yield Row("Reading .skeleton files, against line by line", "parse", parsing, {"plain": True})
+
+
+def _bundle_rows(skeletons: str, videos: str) -> Iterator[Row]:
+    for title, model, data in [("ST-GCN", "STGCN", skeletons), ("SlowFast", "SlowFast", videos)]:
+        for peer, ours in [("torch", "int8"), ("onnx", "int8"), ("onnx", "fp32")]:
+            options = {"model": model, "data": data, "form": peer}
+            row_title = f"{title} {ours} bundle, against the peer in {peer}"
+            yield Row(row_title, "onnx_inference", options, only_ours={"form": ours})
+    options = {"model": "STGCN", "data": skeletons, "form": "fp32"}
+    yield Row("predict of one skeleton, bundle against run", "predict_command", options, {"form": "run"})
