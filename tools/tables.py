@@ -79,6 +79,33 @@ def _utd_ablations() -> list[Row]:
     ]
 
 
+def _jhmdb_ablations() -> list[Row]:
+    """The same claims on colour video and estimated skeletons."""
+    jhmdb = {"dataset": {"type": "JHMDB", "root": "data/jhmdb"}}
+    resize = {"type": "Resize", "short_side": 72}
+    colour = jhmdb | {
+        "train_pipeline": [
+            resize,
+            {"type": "UniformSample", "frames": 16, "min_span": 0.75},
+            {"type": "RandomResizedCrop", "size": 64, "min_area": 0.5},
+            {"type": "Flip"},
+        ],
+        "test_pipeline": [resize, {"type": "UniformSample", "frames": 16}, {"type": "Crop", "size": 64}],
+        "train_dataloader.batch_size": 16,
+    }
+    plain = {"model.cls_head": {"type": "FlattenHead", "dropout": 0.3}}
+    slowfast = {"depth": 10, "width": 32, "alpha": 4, "beta": 1 / 4, "stages": 3}
+    dropping = slowfast | {"type": "SlowFast"}
+    return [
+        Row("head: SPP", "densenet3d_spp_utd", colour),
+        Row("head: plain", "densenet3d_spp_utd", colour | plain),
+        Row("non-local: two blocks", "sv_gcn_jhmdb"),
+        Row("non-local: none", "sv_gcn_jhmdb", {"streams.skeleton.model.backbone.non_local": ()}),
+        Row("sampling: dilated", "dilated_slowfast_utd", colour | {"model.backbone": slowfast}),
+        Row("sampling: dropping", "dilated_slowfast_utd", colour | {"model.backbone": dropping}),
+    ]
+
+
 def _weizmann() -> list[Row]:
     """Three folds by person. Weizmann has no official split."""
     folds = ["lyova|moshe|shahar", "daria|denis|eli", "ido|ira|lena"]
@@ -93,6 +120,7 @@ TABLES = {
     "sv-gcn-cs": _sv_gcn("cs"),
     "sv-gcn-cv": _sv_gcn("cv"),
     "utd-ablations": _utd_ablations(),
+    "jhmdb-ablations": _jhmdb_ablations(),
     "utd": [Row(name, name) for name in ("sv_gcn_utd", "fusion_utd")],
     "nw-ucla": [Row("ctrgcn_nwucla", "ctrgcn_nwucla")],
     "weizmann": _weizmann(),

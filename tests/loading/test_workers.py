@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -48,3 +50,10 @@ def test_the_workers_batches_fit_in_shared_memory(large_machine, monkeypatch):
         free = SimpleNamespace(free=int(batches * batch_bytes))
         monkeypatch.setattr(shutil, "disk_usage", lambda _, free=free: free)
         assert data.loader(options, torch.device("cuda"), 0).num_workers == expected
+
+
+def test_workers_do_not_run_the_users_script_again():
+    config = PLAIN | {"train_dataloader": {"batch_size": 8, "num_workers": 1}}
+    Path("script.py").write_text(f"import actiontk\nprint('start')\nactiontk.train({config}, epochs=1)")
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "start\n"), done.stderr

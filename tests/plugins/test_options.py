@@ -68,3 +68,13 @@ def test_only_a_wrappers_own_keywords_take_any_name():
     for cls in (Child, actiontk.Backbone):
         with pytest.raises(actiontk.ConfigError, match="has no option 'drop_rate'"):
             check(cls, drop_rate=0.1)
+
+
+def test_deferred_annotations_may_name_what_only_a_type_checker_imports():
+    source = "class Late:\n def __init__(self, a: Fraction = 1, b: Sequence[int] = (), c: int = 1): pass"
+    exec(compile(source, "plugin.py", "exec", dont_inherit=True), names := {"__name__": "plugin"})
+    valid = parameters(names["Late"])
+    check_options("Late", valid, {"a": "anything", "b": [1], "c": 2})
+    for wrong in ({"b": ["x"]}, {"c": "x"}):
+        with pytest.raises(actiontk.ConfigError, match="must be"):
+            check_options("Late", valid, wrong)

@@ -214,7 +214,6 @@ class Command:
 
 def _run(args, environment, log, setup):
     os.setsid()
-    multiprocessing.set_start_method("fork", force=True)
     os.environ.clear()
     os.environ.update(environment)
     signal.signal(signal.SIGINT, signal.default_int_handler)

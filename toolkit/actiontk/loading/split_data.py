@@ -94,7 +94,7 @@ class SplitData:
             persistent_workers=workers > 0 and options.get("persistent_workers", True),
             prefetch_factor=options.get("prefetch_factor") if workers else None,
             pin_memory=device.type == "cuda",
-            multiprocessing_context=options.get("mp_start_method") if workers else None,
+            start_method=options.get("mp_start_method"),
             generator=torch.Generator(),  # Or starting workers would use up the model's random numbers.
         )
 

@@ -25,7 +25,9 @@ _BATCHES_IN_USE = 2  # One that the model has, and one on its way there.
 class Loader[T](DataLoader[T]):
     """A loader whose workers can be stopped."""
 
-    def __init__(self, dataset: Dataset[T], **options: Any) -> None:
+    def __init__(self, dataset: Dataset[T], start_method: str | None = None, **options: Any) -> None:
+        if options.get("num_workers"):
+            options["multiprocessing_context"] = start_method or _default_start_method()
         super().__init__(dataset, worker_init_fn=start_worker, **options)
 
     def close(self) -> None:
@@ -33,6 +35,12 @@ class Loader[T](DataLoader[T]):
         if self._iterator is not None:
             self._iterator._shutdown_workers()  # type: ignore[attr-defined]
             self._iterator = None
+
+
+def _default_start_method() -> str:
+    """Fork on Linux. Python's own default imports torch again in each worker, and runs the user's script."""
+    method = multiprocessing.get_start_method()
+    return "fork" if sys.platform == "linux" and method == "forkserver" else method
 
 
 def usable_cores() -> int:

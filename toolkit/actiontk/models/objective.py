@@ -1,6 +1,5 @@
 """What training minimises: a loss, applied to a batch as the task and the config ask."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from actiontk.errors import ConfigError, PluginError
 from actiontk.loading.batch import Batch
 from actiontk.models.base import Head
 from actiontk.models.task import Task
-from actiontk.plugins.options import parameters
+from actiontk.plugins.options import parameters, signature
 from actiontk.plugins.registries import LOSSES
 
 _RECIPES_LOSS = {
@@ -58,7 +57,7 @@ def build_objective(
         if model.get("loss") not in (None, _RECIPES_LOSS):
             raise ConfigError(f"{type(head).__name__} has a loss of its own, so remove model.loss.")
         try:
-            inspect.signature(head_loss).bind("logits", "labels")
+            signature(head_loss).bind("logits", "labels")
         except TypeError as error:
             raise PluginError(f"{type(head).__name__}.loss must take logits and labels: {error}.") from error
         return Objective(task, head_loss, smoothing)

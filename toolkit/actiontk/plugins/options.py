@@ -2,6 +2,7 @@
 
 import collections.abc
 import inspect
+import sys
 import types
 import typing
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -11,6 +12,15 @@ from actiontk.errors import ConfigError, suggest
 
 ANY_OTHER = "**"  # In the result of `parameters`, the key for a constructor's own **kwargs.
 _TYPING_NAMES = vars(typing) | vars(collections.abc)  # A module may import these only for a type checker.
+
+
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """Return a function's signature, even if its annotations name what only a type checker imports."""
+    if sys.version_info < (3, 14):
+        return inspect.signature(function)
+    from annotationlib import Format
+
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
 
 
 def parameters(cls: type) -> dict[str, inspect.Parameter]:
@@ -25,7 +35,7 @@ def parameters(cls: type) -> dict[str, inspect.Parameter]:
         if "__init__" not in vars(ancestor):
             continue
         constructor = vars(ancestor)["__init__"]
-        _, *own = inspect.signature(constructor).parameters.values()
+        _, *own = signature(constructor).parameters.values()
         named = [item for item in own if item.kind not in (item.VAR_POSITIONAL, item.VAR_KEYWORD)]
         for parameter in named:
             found.setdefault(parameter.name, _with_evaluated_annotation(parameter, constructor))
