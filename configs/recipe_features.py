@@ -2,7 +2,7 @@
 
 model = dict(
     backbone=dict(type="FeatureSequence"),
-    cls_head=dict(type="StatisticsHead"),
+    cls_head=dict(type="StatisticsHead", same_length=True),
     label_smoothing=0.1,
 )
 train_pipeline = [dict(type="UniformSample", frames=16)]

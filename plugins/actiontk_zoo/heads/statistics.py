@@ -1,21 +1,31 @@
 """A linear head on statistics over time, for frozen features and little data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import nn
+from torch.nn import functional
 
 from actiontk import Head, MapShape
-from actiontk.utils import at_least
+from actiontk.utils import at_least, suggest
 
 _LENGTH = 10.0  # The typical length of the classifier's input. A learning rate then suits any features.
 _LEAST_MOMENTUM = 0.005
 _TINY = 1e-12
 
+# Each maps batch x time x channels to batch x channels.
+STATISTICS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "mean": lambda x: x.mean(1),
+    "deviation": lambda x: ((x - x.mean(1, keepdim=True)).square().mean(1) + _TINY).sqrt(),
+    "max": lambda x: x.amax(1),
+    "min": lambda x: x.amin(1),
+    "change": lambda x: (x[:, 1:] - x[:, :-1]).abs().sum(1) / x.shape[1],
+}
+
 
 class StatisticsHead(Head):
-    """A linear layer on each channel's mean and deviation over time, and on its slowest cosines.
+    """A linear layer on each channel's statistics over time, and on its slowest cosines.
 
     The cosines keep the order of events, and so tell sitting down from standing up. Every map counts alike,
     whatever its size and scale.
@@ -23,18 +33,38 @@ class StatisticsHead(Head):
     Args:
         cosines: How many. The first compares the clip's start with its end, and each next one counts less.
         dropout: The share of the statistics that is dropped in training.
+        statistics: How much each of mean, deviation, max, min and change (from frame to frame) counts. By
+            default the first two, alike.
+        same_length: Bring every clip's statistics to one length, so that an unusual one is no surer.
     """
 
     axes = ("time",)
     scales: torch.Tensor
 
     def __init__(
-        self, features: Sequence[MapShape], num_classes: int, cosines: int = 3, dropout: float = 0.0
+        self,
+        features: Sequence[MapShape],
+        num_classes: int,
+        cosines: int = 3,
+        dropout: float = 0.0,
+        statistics: Mapping[str, float] | None = None,
+        same_length: bool = False,
     ) -> None:
         super().__init__()
         at_least(0, cosines=cosines)
-        self.cosines = cosines
-        shares = torch.tensor([1.0, 1.0, *(0.5 / order for order in range(1, cosines + 1))])
+        statistics = statistics or {"mean": 1.0, "deviation": 1.0}
+        for name, share in statistics.items():
+            if name not in STATISTICS:
+                raise ValueError(f"there is no statistic {name!r}. {suggest(name, STATISTICS)}")
+            at_least(0, **{name: share})
+        self.statistics = [name for name in STATISTICS if statistics.get(name)]
+        self.cosines, self.same_length = cosines, same_length
+        shares = torch.tensor(
+            [
+                *(float(statistics[name]) for name in self.statistics),
+                *(0.5 / order for order in range(1, cosines + 1)),
+            ]
+        )
         scales = _LENGTH * (shares / shares.sum() / len(features)).sqrt()
         self.register_buffer("scales", scales[:, None], persistent=False)
         self.norms = nn.ModuleList(RunningNorm(len(shares), shape.channels) for shape in features)
@@ -46,19 +76,21 @@ class StatisticsHead(Head):
     def forward(self, maps: Sequence[torch.Tensor]) -> torch.Tensor:
         """Return the logits."""
         pooled = [norm(self.pool(x)) * self.scales for norm, x in zip(self.norms, maps, strict=True)]
-        logits: torch.Tensor = self.classifier(self.dropout(torch.cat(pooled, dim=2).flatten(1)))
+        out = torch.cat(pooled, dim=2).flatten(1)
+        if self.same_length:
+            out = _LENGTH * functional.normalize(out, eps=1.0)  # What is next to nothing stays so.
+        logits: torch.Tensor = self.classifier(self.dropout(out))
         return logits
 
     def pool(self, x: torch.Tensor) -> torch.Tensor:
         """Map batch x channels x time to batch x statistics x channels."""
         x = x.float().transpose(1, 2)
         time = x.shape[1]
-        mean = x.mean(1, keepdim=True)
-        centred = x - mean
-        deviation = (centred.square().mean(1, keepdim=True) + _TINY).sqrt()
+        rows = [STATISTICS[name](x).unsqueeze(1) for name in self.statistics]
+        centred = x - x.mean(1, keepdim=True)
         phases = (torch.arange(time, device=x.device) + 0.5) * math.pi / time
         waves = torch.cos(torch.arange(1, self.cosines + 1, device=x.device)[:, None] * phases)
-        return torch.cat([mean, deviation, (waves @ centred).float() / time], dim=1)
+        return torch.cat([*rows, (waves @ centred).float() / time], dim=1)
 
 
 class RunningNorm(nn.Module):

@@ -22,6 +22,19 @@ def test_the_statistics_are_the_mean_the_deviation_and_a_cosine_transform():
     np.testing.assert_allclose(pooled, np.stack(expected, axis=1), atol=1e-5)
 
 
+def test_other_statistics_and_one_length_for_every_clip():
+    x = np.random.default_rng(0).normal(size=(4, 5, 9)) * np.arange(1, 5)[:, None, None]
+    head = StatisticsHead(
+        [MapShape(5, (9,))], 3, 0, statistics=dict(change=1, min=1, max=2), same_length=True
+    )
+    expected = [x.max(2), x.min(2), abs(np.diff(x)).sum(2) / 9]
+    np.testing.assert_allclose(head.pool(torch.from_numpy(x)), np.stack(expected, axis=1), atol=1e-5)
+    head.classifier = torch.nn.Identity()
+    np.testing.assert_allclose(head([torch.from_numpy(x)]).norm(dim=1), 10, rtol=1e-5)
+    with pytest.raises(ValueError, match="no statistic 'maxi'"):
+        StatisticsHead([MapShape(5, (9,))], 3, statistics=dict(maxi=1))
+
+
 @pytest.mark.parametrize(("batch", "scale"), [(1, 1e-3), (7, 1e3)])
 def test_the_norm_gives_unit_length_at_any_scale_and_batch_size(batch, scale):
     x = (torch.randn(40, 2, 6) * torch.tensor([[0.01], [1]]) + 5) * scale
