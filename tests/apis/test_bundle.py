@@ -88,13 +88,13 @@ def test_mistakes(cli, blob_run, bundle, video):
 
 
 def test_int8_keeps_in_float_a_part_that_would_cost_accuracy(blob_run, bundle, monkeypatch, capsys):
-    quantise = int8._quantise_file
+    quantise = int8.quantise_file
 
     def spoil_the_first(path, views):
         quantise(path, [0 * view for view in views] if path.stem == "network_1" else views)
 
     monkeypatch.setattr(int8, "_SMALLEST_BYTES", 0)
-    monkeypatch.setattr(int8, "_quantise_file", spoil_the_first)
+    monkeypatch.setattr(int8, "quantise_file", spoil_the_first)
     copy = shutil.copytree(bundle, Path("copy"))
     int8.Quantiser(Run.open(blob_run), None).quantise(Bundle(copy))
     messages = capsys.readouterr().err

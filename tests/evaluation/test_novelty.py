@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import actiontk
 from actiontk import Features, Skeleton
@@ -32,6 +33,15 @@ def test_about_95_in_100_new_people_are_kept_and_another_class_is_not():
 
     assert kept(labels) == pytest.approx(0.95, abs=0.04)
     assert kept(np.full(600, 4)) < 0.3
+
+
+def test_no_support_for_any_class_is_novel_and_a_tie_of_two_is_not():
+    rng = np.random.default_rng(0)
+    labels = np.arange(200) % 10
+    held_out = softmax(8 * np.eye(10)[labels] + rng.normal(size=(200, 10)), axis=1)
+    known = KnownClips.fit({}, labels, np.arange(200).astype(str), held_out)
+    assert known.novelty({}, softmax([9, 9, *[0] * 8])).is_known
+    assert not known.novelty({}, softmax([4, *[0] * 9])).is_known  # Although its top probability is higher.
 
 
 def test_a_skeleton_is_described_alike_wherever_it_is_and_however_large():

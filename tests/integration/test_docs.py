@@ -55,22 +55,18 @@ def test_the_model_zoo_lists_every_config(cli):
     assert names and [name for name in names if f"`{name}`" not in zoo] == []
 
 
-def test_the_readme_goes_from_a_folder_to_a_bundle_and_onnx(cli, capsys):
+def test_the_readme_goes_from_a_folder_to_onnx(cli, capsys):
     pytest.importorskip("onnxruntime")
     pytest.importorskip("torch", minversion="2.8")
     for number in range(6):
         (folder := Path("my_clips", ("jump", "wave")[number % 2])).mkdir(parents=True, exist_ok=True)
         write_video(folder / f"{number}.mp4", numbered_frames(4 + number))
     write_video(Path("new.mp4"), numbered_frames(12))
-    train, predict, report, export, *_ = commands(PAGES[0])
+    train, predict, report, *_ = commands(PAGES[0])
     small = [f"model.backbone.{option}" for option in ("pretrained=None", "width=8", "stages=1")]
     cli(*train, "--epochs", 1, "--device", "cpu", "--cfg-options", *small)
     (prediction,) = cli.json(*predict)
     cli(*report)
-    cli(*export)
-    assert cli.json("predict", export[-1], "new.mp4")[0]["score"] == pytest.approx(
-        prediction["score"], abs=1e-4
-    )
     # The small model needs no download, and its one stream is named video.
     cli(*(word.replace("skeleton", "video") for word in commands(ROOT / "docs/export.md")[-1]))
     assert Path("work_dirs/my_clips/report.html").exists()

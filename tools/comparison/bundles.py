@@ -30,5 +30,5 @@ def onnx_inference(model: str, data: str, form: str) -> Work:
 
 def predict_command(model: str, data: str, form: str) -> Work:
     """Label one skeleton file, from the command's start to its exit."""
-    command = [sys.executable, "-m", "actiontk", "predict", exported(model, data, form)]
+    command = [sys.executable, "-m", "actiontk", "predict", str(exported(model, data, form))]
     return lambda: subprocess.run([*command, listing(data, ".skeleton")[0]], check=True, capture_output=True)

@@ -54,9 +54,9 @@ def fit_known_clips(
 def _held_out_scores(
     predictor: Predictor, records: Sequence[Record], held_out: Mapping[str, Scores]
 ) -> np.ndarray | None:
-    """Return each clip's highest fused probability, if every stream has a held-out prediction for it."""
+    """Return each clip's fused probabilities, if every stream has a held-out prediction for it."""
     by_id = {name: dict(zip(own.ids, own.probabilities, strict=True)) for name, own in held_out.items()}
     if not all(record.id in by_id.get(name, ()) for name in predictor.streams for record in records):
         return None
     fused = [predictor.fuse({name: own[record.id] for name, own in by_id.items()}) for record in records]
-    return np.array([prediction.score for prediction in fused], np.float32)
+    return np.stack([prediction.probabilities for prediction in fused])

@@ -19,6 +19,7 @@ from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.npz import read_npz
 from actiontk.data.opencv import cv2
 from actiontk.errors import DataError
+from actiontk.evaluation.fusion import Probabilities
 from actiontk.files import atomic_write
 
 Vector = NDArray[np.float32]
@@ -26,8 +27,9 @@ Vector = NDArray[np.float32]
 KEPT_SHARE = 0.95  # Of new clips that are like the training clips.
 _FRAMES = 32  # That a description is made from.
 _THUMBNAIL = (8, 8)
-_SURE = 0.9  # A higher probability says no more.
-_DOUBT = "/doubt"  # No stream has this name.
+_DOUBT = "/logit"  # No stream has this name.
+_DOUBT_SHARE = 2 / 3  # Of the novelty. It tells a new action in a familiar scene better than distances do.
+_SURE_SHARE = 0.25  # Of the training clips. Being surer than these says no more.
 
 
 class Novelty(NamedTuple):
@@ -58,7 +60,7 @@ class KnownClips:
     Attributes:
         descriptions: For each stream, the result of ``describe_clip`` for each clip.
         signs: Each sign of novelty, for each clip.
-        floors: For each stream, half the usual distance to another class. Less than that says nothing.
+        floors: For each sign, the value below which it says nothing.
         same_as: For a stream that starts from the same clip as an earlier one, that one's name.
     """
 
@@ -72,7 +74,7 @@ class KnownClips:
         descriptions: Mapping[str, Vector],
         labels: Sequence[int],
         groups: Sequence[str],
-        held_out_scores: Vector | None,
+        held_out: Probabilities | None,
     ) -> "KnownClips | None":
         """Measure each clip against the other groups' clips. Return None if there are too few to tell."""
         same_group = np.array(groups)[:, None] == np.array(groups)
@@ -84,8 +86,9 @@ class KnownClips:
             distances = _distances(rows, rows)
             floors[name] = np.median(np.where(same_class, np.inf, distances).min(1), keepdims=True) / 2
             signs[name] = np.maximum(np.where(same_group, np.inf, distances).min(1), floors[name])
-        if held_out_scores is not None:
-            signs[_DOUBT] = _doubt(held_out_scores)
+        if held_out is not None:
+            floors[_DOUBT] = np.quantile(_doubt(held_out), [_SURE_SHARE]).astype(np.float32)
+            signs[_DOUBT] = np.maximum(_doubt(held_out), floors[_DOUBT])
         return KnownClips(descriptions, signs, floors)
 
     def only(self, stream: str) -> "KnownClips | None":
@@ -97,16 +100,16 @@ class KnownClips:
             {stream: self.descriptions[source]}, {stream: self.signs[source]}, {stream: self.floors[source]}
         )
 
-    def novelty(self, prepared: Mapping[str, Clip], score: float | None) -> Novelty:
-        """Judge a clip, given as each stream sees it. ``score`` is its highest fused probability."""
+    def novelty(self, prepared: Mapping[str, Clip], fused: Probabilities | None) -> Novelty:
+        """Judge a clip, given as each stream sees it. ``fused`` is the whole model's answer."""
         signs = {}
         for name, rows in self.descriptions.items():
             if name in prepared:
                 description = describe_clip(prepared[name])
                 if description.shape == rows.shape[1:]:
                     signs[name] = np.maximum(_distances(description[None], rows).min(1), self.floors[name])
-        if score is not None and _DOUBT in self.signs:
-            signs[_DOUBT] = _doubt(np.array([score], np.float32))
+        if fused is not None and _DOUBT in self.signs:
+            signs[_DOUBT] = np.maximum(_doubt(fused[None]), self.floors[_DOUBT])
         if not signs:
             return Novelty()
         novelty = float(self._combined(signs)[0])
@@ -139,12 +142,13 @@ class KnownClips:
 
     def _combined(self, signs: Mapping[str, Vector]) -> Vector:
         """Average the signs, each in standard deviations of its values in training."""
-        standardised = [
-            (values - self.signs[name].mean())
-            / (self.signs[name].std() + 0.01 * self.signs[name].mean() + 1e-6)
-            for name, values in signs.items()
-        ]
-        return np.asarray(np.mean(standardised, axis=0))
+        standardised = {}
+        for name, values in signs.items():
+            mean, deviation = self.signs[name].mean(), self.signs[name].std()
+            standardised[name] = (values - mean) / (deviation + 0.01 * abs(mean) + 1e-6)
+        doubt = standardised.pop(_DOUBT, None)
+        distance = np.mean([*standardised.values()] or [doubt], axis=0)
+        return np.asarray(distance if doubt is None else _DOUBT_SHARE * doubt + (1 - _DOUBT_SHARE) * distance)
 
 
 def _main_body(clip: Skeleton) -> Skeleton:
@@ -164,5 +168,7 @@ def _distances(queries: Vector, rows: Vector) -> Vector:
     return np.asarray(np.sqrt(np.maximum(squares, 0)))
 
 
-def _doubt(scores: Vector) -> Vector:
-    return np.asarray(-np.log(np.minimum(scores, _SURE)))
+def _doubt(probabilities: Probabilities) -> Vector:
+    """Return minus the best class's lead over the mean logit. A tie of two known classes adds little."""
+    logits = np.log(np.maximum(probabilities, np.finfo(np.float32).tiny))
+    return np.asarray(logits.mean(1) - logits.max(1), np.float32)

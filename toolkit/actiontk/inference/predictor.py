@@ -103,7 +103,7 @@ class Predictor:
         if self.known_clips is None:
             return prediction
         whole = len(prepared) == len(self.streams)
-        novelty = self.known_clips.novelty(prepared, prediction.score if whole else None)
+        novelty = self.known_clips.novelty(prepared, prediction.probabilities if whole else None)
         return replace(prediction, known=novelty.is_known, novelty=novelty.score)
 
     def fuse(self, rows: Mapping[str, Probabilities]) -> Prediction:

@@ -140,5 +140,5 @@ def _halved(frame: av.VideoFrame) -> av.VideoFrame:
 
 
 def _array(plane: VideoPlane) -> Frame:
-    rows: Frame = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+    rows: Frame = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
     return rows[:, : plane.width]
