@@ -348,14 +348,7 @@ def test_the_timeline_of_real_skeletons(real_data, tmp_path):
     folder.mkdir()
     for path in (path for action in actions for path in real_data.glob(f"utd-mhad/Skeleton/a{action}_*")):
         (folder / path.name).symlink_to(path.resolve())
-    actiontk.train(
-        "stgcnpp_utd",
-        data_root=folder,
-        work_dir="run",
-        epochs=25,
-        device="cpu",
-        cfg_options={"model.backbone.width": 32},
-    )
+    actiontk.train("stgcnpp_utd", data_root=folder, work_dir="run", epochs=25, device="cpu")
     window = SlidingWindow(actiontk.load("run"))
     names, right, errors = ["clap", "bowling", "boxing", "jog", "squat"], [], []
     for subject in (2, 4, 6, 8):
