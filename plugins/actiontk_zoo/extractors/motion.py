@@ -1,6 +1,6 @@
 """An extractor of motion features, which needs no weights and no person."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import batched
 from typing import ClassVar
 
@@ -54,8 +54,9 @@ class MotionFeatures(Extractor):
 
     def __call__(self, clip: Video) -> Features:
         """Describe a clip."""
+        blocks: Iterable[Sequence[tuple[TimedFrame, TimedFrame]]]
         if self.fps is None:
-            blocks = iter([spread(_pairs(clip), self.frames, lambda pair: pair)])
+            blocks = [spread(_pairs(clip), self.frames, lambda pair: pair)]
         else:
             limit = RateLimit(self.fps)
             due = (pair for pair in _pairs(clip) if limit.admits(pair[0].seconds))

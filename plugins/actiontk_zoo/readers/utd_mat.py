@@ -93,7 +93,7 @@ def _frames(path: Path, variable: str) -> NDArray[Any]:
         raise DataError(f"{path} cannot be read as a MATLAB file: {error}.") from error
     if variable not in content:
         raise DataError(f"{path} has no variable {variable!r}.")
-    array = np.atleast_3d(content[variable])
+    array: np.ndarray = np.atleast_3d(content[variable])
     if array.ndim != 3 or array.dtype.kind not in "fiu":
         raise DataError(f"{path}: {variable} is {array.dtype} of shape {array.shape}, not 3 axes of numbers.")
     return np.moveaxis(array, -1, 0)

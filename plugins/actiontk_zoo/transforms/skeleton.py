@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from actiontk import Clip, Rng, Skeleton, Transform
 from actiontk.utils import at_least, fraction
@@ -117,6 +116,8 @@ class RandomRotate(SkeletonTransform):
             )
         if rng is None:
             return clip
+        from scipy.spatial.transform import Rotation  # Slow to import, and prediction never needs it.
+
         angles = rng.uniform(-self.degrees, self.degrees, 3) * (axes == 3, axes == 3, True)
         rotation = (
             Rotation.from_euler("xyz", angles, degrees=True).as_matrix()[:axes, :axes].astype(np.float32)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from actiontk.errors import DataError, some
 from actiontk.evaluation.scores import Scores
@@ -32,6 +31,8 @@ def top1_interval(scores: Scores) -> list[float]:
     That number comes from the spread between the groups, and is lowered where few groups show that spread,
     as Korn and Graubard do for surveys. It is never below the worth of groups that each act as one clip.
     """
+    from scipy import special  # Slow to import, and prediction never needs it.
+
     groups = _group_numbers(scores.groups or [""] * len(scores.ids))
     sizes, hits = np.bincount(groups), np.bincount(groups, _hits(scores))
     clips, count = len(groups), len(sizes)
