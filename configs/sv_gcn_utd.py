@@ -2,4 +2,5 @@
 
 dataset = dict(type="UTDMHAD", root="data/utd-mhad", video="depth")
 streams = dict(skeleton="nonlocal_stgcn_utd.py", video="dilated_slowfast_utd.py")
-fusion = dict(type="SoftmaxSum")
+# The video stream is the weaker by far. FittedSum gave about this ratio on held-out training people.
+fusion = dict(type="WeightedSum", weights=[5, 1])
