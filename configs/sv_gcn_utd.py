@@ -2,5 +2,4 @@
 
 dataset = dict(type="UTDMHAD", root="data/utd-mhad", video="depth")
 streams = dict(skeleton="nonlocal_stgcn_utd.py", video="dilated_slowfast_utd.py")
-# The video stream is the weaker by far. FittedSum gave about this ratio on held-out training people.
-fusion = dict(type="WeightedSum", weights=[5, 1])
+fusion = dict(type="SoftmaxSum")
