@@ -21,7 +21,7 @@ int8 = pytest.importorskip("actiontk.apis.export.int8")
 
 WITHOUT_TORCH = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "mmengine", "mmcv", "transformers"]))  # Importing one now fails.
+sys.modules.update(dict.fromkeys(["torch", "mmengine", "mmcv", "transformers", "scipy"]))  # Importing fails.
 sys.path.insert(0, sys.argv.pop(1))
 import actiontk, actiontk.cli
 from tests.support.blobs import BlobPose

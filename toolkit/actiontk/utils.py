@@ -10,6 +10,7 @@ from actiontk.data.pose.pose_array import array_detections
 from actiontk.data.pose.settle import settle_options
 from actiontk.errors import some, suggest
 from actiontk.files import atomic_write, file_digest, is_visible, natural_key
+from actiontk.numerics import cheapest_pairs, log_softmax, sigmoid, softmax
 from actiontk.onnx.exporter import to_onnx
 from actiontk.onnx.runtime import OnnxModel
 from actiontk.plugins.options import at_least, fraction
@@ -21,6 +22,7 @@ __all__ = [
     "at_least",
     "atomic_write",
     "cache_root",
+    "cheapest_pairs",
     "clip_name",
     "clip_suffixes",
     "content_hash",
@@ -29,10 +31,13 @@ __all__ = [
     "fraction",
     "is_visible",
     "load_tensors",
+    "log_softmax",
     "logger",
     "natural_key",
     "read_npz",
     "settle_options",
+    "sigmoid",
+    "softmax",
     "some",
     "suggest",
     "to_onnx",

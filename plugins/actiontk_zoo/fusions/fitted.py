@@ -1,14 +1,13 @@
 """Fusions that are fitted on predictions for clips that the streams did not train on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special
 
 from actiontk import Fusion, Probabilities
-from actiontk.utils import at_least
+from actiontk.utils import at_least, log_softmax, softmax
 from actiontk_zoo.fusions.rules import log_probabilities
 
 _MAX_WEIGHT = 20.0
@@ -42,13 +41,12 @@ class FittedSum(Fusion):
 
         def cost(flat: NDArray[np.float64]) -> float:
             true_class = _weighted_logs(logs, flat.reshape(2, -1))[:, clips, labels]
-            total = self.prior * flat @ flat / 2 - special.logsumexp(true_class, axis=0).sum()
+            total = self.prior * flat @ flat / 2 - np.logaddexp.reduce(true_class).sum()
             return float(total) / len(labels)
 
         start = self.parameters.ravel()
-        best = optimize.minimize(cost, start, method="L-BFGS-B", bounds=[(-8, 8)] * len(start))
-        self.parameters = best.x.reshape(2, -1)
-        fitted = {"weights": special.softmax(self.parameters[0]), "temperatures": np.exp(self.parameters[1])}
+        self.parameters = _minimise(cost, start, bounds=[(-8, 8)] * len(start)).reshape(2, -1)
+        fitted = {"weights": softmax(self.parameters[0]), "temperatures": np.exp(self.parameters[1])}
         return {key: dict(zip(self.names, values.tolist(), strict=True)) for key, values in fitted.items()}
 
     def restore(self, fitted: Mapping[str, Any]) -> None:
@@ -116,7 +114,7 @@ class FittedProduct(Fusion):
     def __call__(self, probabilities: Probabilities) -> Probabilities:
         """Multiply the weighted streams."""
         logits = np.tensordot(self.weights, log_probabilities(probabilities), axes=1) + self.offsets
-        return np.asarray(special.softmax(logits, axis=-1))
+        return np.asarray(softmax(logits))
 
     def _best_weights(
         self, terms: NDArray[np.float64], labels: NDArray[np.int64], start: NDArray[Any], free: NDArray[Any]
@@ -127,17 +125,21 @@ class FittedProduct(Fusion):
         importance = (len(labels) / np.count_nonzero(counts) / counts[labels])[:, None]
 
         def cost(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            fused = special.log_softmax(np.tensordot(weights, terms, axes=1), axis=-1)
+            fused = log_softmax(np.tensordot(weights, terms, axes=1))
             loss = self.prior * ((weights - start) ** 2).sum() / 2 - (importance * fused * truth).sum()
             errors = importance * (np.exp(fused) - truth)
             return float(loss), self.prior * (weights - start) + np.tensordot(terms, errors, axes=2)
 
         bounds = [(0, _MAX_WEIGHT if each else 0) for each in free]
-        return np.asarray(optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds).x)
+        return _minimise(cost, start, jac=True, bounds=bounds)
+
+
+def _minimise(cost: Callable[..., Any], start: NDArray[np.float64], **options: Any) -> NDArray[np.float64]:
+    from scipy.optimize import minimize  # A bundle runs without scipy, and never fits.
+
+    return np.asarray(minimize(cost, start, method="L-BFGS-B", **options).x)
 
 
 def _weighted_logs(logs: Probabilities, parameters: NDArray[np.float64]) -> Probabilities:
     weights, temperatures = parameters[:, :, None, None]
-    return np.asarray(
-        special.log_softmax(weights, axis=0) + special.log_softmax(logs / np.exp(temperatures), axis=-1)
-    )
+    return np.asarray(log_softmax(weights, axis=0) + log_softmax(logs / np.exp(temperatures)))

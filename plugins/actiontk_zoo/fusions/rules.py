@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
-from scipy import special
 
 from actiontk import Fusion, Probabilities
+from actiontk.utils import softmax
 
 
 def log_probabilities(probabilities: Probabilities) -> Probabilities:
@@ -57,7 +57,7 @@ class Product(Fusion):
 
     def __call__(self, probabilities: Probabilities) -> Probabilities:
         """Multiply over the streams, in logarithms so that nothing underflows."""
-        return np.asarray(special.softmax(log_probabilities(probabilities).sum(0), axis=-1))
+        return np.asarray(softmax(log_probabilities(probabilities).sum(0)))
 
 
 class Max(Fusion):

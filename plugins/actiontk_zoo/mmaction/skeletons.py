@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from actiontk import Rng, Skeleton
 from actiontk_zoo.transforms.skeleton import SkeletonTransform
@@ -126,7 +126,9 @@ def _difference(to: NDArray[Any], start: NDArray[Any], scored: bool) -> NDArray[
 def _turned(joints: NDArray[Any], start: int, end: int, axis: tuple[int, int, int]) -> NDArray[Any]:
     """Turn the scene so that, in the first pose, the line between two joints points along an axis."""
     direction = joints[0, 0, end] - joints[0, 0, start]
-    if not direction.any():
+    pivot = np.cross(direction, axis).astype(float)
+    sine = np.linalg.norm(pivot)
+    if not sine:  # MMAction2 also leaves a line that points the opposite way.
         return joints
-    rotation, *_ = Rotation.align_vectors([axis], [direction])
-    return np.asarray(joints @ rotation.as_matrix().T)
+    rotation, _ = cv2.Rodrigues(pivot / sine * np.arctan2(sine, direction @ axis))
+    return np.asarray(joints @ rotation.T)

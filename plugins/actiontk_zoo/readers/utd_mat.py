@@ -80,9 +80,9 @@ class UTDDepthReader(Reader):
 
 def _frames(path: Path, variable: str) -> NDArray[Any]:
     """Read a MATLAB array, and move its last axis, time, to the front."""
-    from scipy.io import loadmat, whosmat  # Slow to import, and every reader is loaded for any file.
-
     try:
+        from scipy.io import loadmat, whosmat  # Slow to import, and a bundle's environment lacks it.
+
         with path.open("rb") as file:
             _check_expansion(file)
             kinds = {name: kind for name, _, kind in whosmat(file)}

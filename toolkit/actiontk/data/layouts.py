@@ -59,9 +59,12 @@ class Layout:
     @functools.cached_property
     def distances(self) -> NDArray[np.float64]:
         """The number of bones from the centre to each joint; infinite where there is no path."""
-        from scipy.sparse.csgraph import shortest_path  # Slow to import, and reading files does not need it.
-
-        return np.asarray(shortest_path(self.adjacency, unweighted=True, indices=self.centre))
+        distances = np.full(len(self), np.inf)
+        ring, bones = np.arange(len(self)) == self.centre, 0
+        while ring.any():
+            distances[ring] = bones
+            ring, bones = self.adjacency[ring].any(0) & np.isinf(distances), bones + 1
+        return distances
 
     @functools.cached_property
     def parents(self) -> NDArray[np.intp]:

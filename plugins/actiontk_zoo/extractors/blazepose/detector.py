@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from actiontk import Frame
+from actiontk.utils import sigmoid
 from actiontk_zoo.extractors.blazepose.network import Network
 from actiontk_zoo.extractors.blazepose.region import Floats, Region
 
@@ -35,7 +35,7 @@ class BlazeDetector:
         """Return the candidates in a window of the frame, the surest first."""
         image = window.crop(frame, _SIDE, cv2.BORDER_CONSTANT).astype(np.float32) / 127.5 - 1
         rows, logits = self._network(image)
-        scores = expit(logits[:, 0])
+        scores = sigmoid(logits[:, 0])
         found = scores >= _MIN_SCORE
         scores = scores[found]
         # A row is six pairs: the face's centre, its size, the mid-hip, a point over the head and two more.

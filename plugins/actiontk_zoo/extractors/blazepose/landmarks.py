@@ -4,9 +4,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from actiontk import Frame
+from actiontk.utils import sigmoid
 from actiontk_zoo.extractors.blazepose.network import Network
 from actiontk_zoo.extractors.blazepose.pose import Pose
 from actiontk_zoo.extractors.blazepose.region import Floats, Region
@@ -34,7 +34,7 @@ class Landmarker:
         depths = landmarks[:, 2] * (region.size / _SIDE)
         return Pose(
             joints=np.column_stack([points, depths])[:_JOINTS],
-            scores=expit(landmarks[:_JOINTS, 3]),
+            scores=sigmoid(landmarks[:_JOINTS, 3]),
             region=Region.around(points[_HIPS], points[_TOP]),
             confidence=float(confidence[0]),
             sharpness=float(peaks[:_JOINTS].mean()),
@@ -51,7 +51,7 @@ def refine(points: Floats, heat_maps: Floats) -> tuple[Floats, Floats]:
     columns = centres[:, 0, np.newaxis, np.newaxis] + _REACH
     rows = centres[:, 1, np.newaxis, np.newaxis] + _REACH[:, np.newaxis]
     maps = np.arange(len(points))[:, np.newaxis, np.newaxis]
-    weights = expit(heat_maps[rows % cells, columns % cells, maps])
+    weights = sigmoid(heat_maps[rows % cells, columns % cells, maps])
     weights *= (rows >= 0) & (rows < cells) & (columns >= 0) & (columns < cells)
 
     peaks = weights.max(axis=(1, 2))

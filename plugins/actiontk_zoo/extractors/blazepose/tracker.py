@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from actiontk import Frame
+from actiontk.utils import cheapest_pairs
 from actiontk_zoo.extractors.blazepose.confirm import Estimator, confirm
 from actiontk_zoo.extractors.blazepose.pose import Pose
 from actiontk_zoo.extractors.blazepose.region import Box, Floats, Region
@@ -88,7 +88,7 @@ class Tracker:
         costs = np.zeros((len(poses), len(self._tracks)))
         for row, column in np.ndindex(costs.shape):
             costs[row, column] = min(self._tracks[column].cost(poses[row], looks[row], time), _MAX_COST)
-        pairs = zip(*linear_sum_assignment(costs), strict=True)
+        pairs = cheapest_pairs(costs)
         owners = {row: self._tracks[column] for row, column in pairs if costs[row, column] < _MAX_COST}
 
         expected = {track: track.expected(time) for track in self._tracks}

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from actiontk.numerics import cheapest_pairs
+
 _MEMORY = 30  # Frames for which somebody who is hidden is still expected.
 _REACH = 2.0  # How far somebody may be from where they were expected, in mean distances from their middle.
 _PART_COST = 1.0  # Added for a pose that has none of a person's joints, so that a fragment loses to the body.
@@ -59,8 +61,6 @@ def link(frames: Iterable[tuple[int, NDArray[np.float32], Sequence[Hashable]]]) 
 
 
 def _match(expected: NDArray[np.float32], poses: NDArray[np.float32]) -> list[tuple[int, int]]:
-    from scipy.optimize import linear_sum_assignment  # Slow to import, and tracked files do not need it.
-
     gaps = np.linalg.norm(expected[:, None] - poses, axis=-1)  # expected x poses x joints
     shared = (~np.isnan(gaps)).sum(-1)
     sizes = np.maximum(_size(expected)[:, None], _size(poses)).clip(1e-9)
@@ -68,7 +68,7 @@ def _match(expected: NDArray[np.float32], poses: NDArray[np.float32]) -> list[tu
     in_either = (~np.isnan(expected[:, None, :, 0]) | ~np.isnan(poses[..., 0])).sum(-1)
     costs = distances + _PART_COST * (1 - shared / in_either.clip(1))
     is_near = distances < _REACH
-    pairs = zip(*linear_sum_assignment(np.where(is_near, costs, _REACH + _PART_COST)), strict=True)
+    pairs = cheapest_pairs(np.where(is_near, costs, _REACH + _PART_COST))
     return [(a, b) for a, b in pairs if is_near[a, b]]
 
 
