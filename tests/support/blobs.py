@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 import actiontk
 from actiontk import Layout, Skeleton, Video
@@ -61,11 +61,10 @@ class BlobPose(actiontk.Extractor):
     def find(self, frame):
         BlobPose.calls += 1
         joints = np.zeros((self.people, 3, 2), np.float32)
-        patches = ndimage.find_objects(ndimage.label(frame[..., 0] > self.brightness)[0])
-        for body, (rows, columns) in zip(
-            joints, sorted(patches, key=lambda item: item[1].start), strict=False
-        ):
-            body[:] = np.linspace((columns.start, rows.start), (columns.stop, rows.stop), 3)
+        bright = (frame[..., 0] > self.brightness).astype(np.uint8)
+        patches = cv2.connectedComponentsWithStats(bright, connectivity=4)[2][1:].tolist()
+        for body, (left, top, width, height, _) in zip(joints, sorted(patches), strict=False):
+            body[:] = np.linspace((left, top), (left + width, top + height), 3)
         return joints
 
 
