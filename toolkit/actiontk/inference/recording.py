@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from actiontk.data.ahead import ahead
 from actiontk.data.clip_info import DEFAULT_FPS, frame_rate
 from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.moments import nearest_frames, times_of
@@ -29,7 +30,10 @@ def read_recording(predictor: Predictor, parts: Mapping[str, Source | Clip]) -> 
 
 
 def instants(clips: Mapping[str, Clip]) -> Iterator[tuple[float | None, Instant]]:
-    """Yield the clips' frames side by side, with the time if one of them has it."""
+    """Yield the clips' frames side by side, with the time if one of them has it.
+
+    Video is decoded on another thread, while the caller works on earlier frames.
+    """
     video, skeleton = clips.get(Video.kind), clips.get(Skeleton.kind)
     if isinstance(video, Video) and isinstance(skeleton, Skeleton) and skeleton.times is not None:
         yield from _paired_by_time(video, skeleton)
@@ -53,7 +57,7 @@ def _paired_by_time(video: Video, skeleton: Skeleton) -> Iterator[tuple[float | 
     """Give each frame of a video the nearest skeleton, which may have a rate of its own, or end sooner."""
     times = times_of(skeleton)
     period = 1 / (frame_rate(skeleton) or DEFAULT_FPS)
-    for number, (time, frame) in enumerate(video.timed()):
+    for number, (time, frame) in enumerate(ahead(video.timed())):
         time = times[0] + number * period if time is None else time
         pose = skeleton.take(nearest_frames(times, np.array([time])))
         if not times[0] - period <= time <= times[-1] + period:
@@ -63,7 +67,7 @@ def _paired_by_time(video: Video, skeleton: Skeleton) -> Iterator[tuple[float | 
 
 def _frames(clip: Clip) -> Iterator[tuple[float | None, Clip]]:
     if isinstance(clip, Video):
-        for time, frame in clip.timed():
+        for time, frame in ahead(clip.timed()):
             yield time, Video([frame])
         return
     times = clip.times
