@@ -10,7 +10,7 @@ class Row(NamedTuple):
     """``paper`` is the published top-1 in percent, or its difference from another row in points."""
 
     title: str
-    config: str
+    config: str | dict[str, Any]
     options: Mapping[str, Any] = {}
     paper: str = ""
     splits: Sequence[Mapping[str, Any]] = ({},)
@@ -80,29 +80,31 @@ def _utd_ablations() -> list[Row]:
 
 
 def _jhmdb_ablations() -> list[Row]:
-    """The same claims on colour video and estimated skeletons."""
-    jhmdb = {"dataset": {"type": "JHMDB", "root": "data/jhmdb"}}
-    resize = {"type": "Resize", "short_side": 72}
-    colour = jhmdb | {
+    """SV-GCN on colour video and estimated skeletons, with and without the paper's two layers."""
+    resize = {"type": "Resize", "short_side": 56}
+    video = {
+        "_base_": "dilated_slowfast_utd",
+        "model": {"backbone": {"width": 16, "alpha": 4}},
         "train_pipeline": [
             resize,
-            {"type": "UniformSample", "frames": 16, "min_span": 0.75},
-            {"type": "RandomResizedCrop", "size": 64, "min_area": 0.5},
+            {"type": "UniformSample", "frames": 12, "min_span": 0.75},
+            {"type": "RandomResizedCrop", "size": 48},
             {"type": "Flip"},
         ],
-        "test_pipeline": [resize, {"type": "UniformSample", "frames": 16}, {"type": "Crop", "size": 64}],
-        "train_dataloader.batch_size": 16,
+        "test_pipeline": [resize, {"type": "UniformSample", "frames": 12}, {"type": "Crop", "size": 48}],
+        "train_dataloader": {"batch_size": 16},
+        "train_cfg": {"max_epochs": 25},
     }
-    plain = {"model.cls_head": {"type": "FlattenHead", "dropout": 0.3}}
-    slowfast = {"depth": 10, "width": 32, "alpha": 4, "beta": 1 / 4, "stages": 3}
-    dropping = slowfast | {"type": "SlowFast"}
+    sv_gcn = {
+        "dataset": {"type": "JHMDB", "root": "data/jhmdb"},
+        "streams": {"skeleton": "nonlocal_stgcn_jhmdb", "video": video},
+    }
+    plain = {"streams.skeleton.model.backbone.non_local": (), "streams.video.model.backbone.type": "SlowFast"}
+    splits = [{"dataset.split": split} for split in (1, 2, 3)]
     return [
-        Row("head: SPP", "densenet3d_spp_utd", colour),
-        Row("head: plain", "densenet3d_spp_utd", colour | plain),
-        Row("non-local: two blocks", "sv_gcn_jhmdb"),
-        Row("non-local: none", "sv_gcn_jhmdb", {"streams.skeleton.model.backbone.non_local": ()}),
-        Row("sampling: dilated", "dilated_slowfast_utd", colour | {"model.backbone": slowfast}),
-        Row("sampling: dropping", "dilated_slowfast_utd", colour | {"model.backbone": dropping}),
+        Row("non-local and dilated", sv_gcn, {}, "", splits),
+        Row("neither", sv_gcn, plain, "", splits),
+        Row("with DINOv2 as the video stream", "sv_gcn_jhmdb", {}, "", splits),
     ]
 
 
