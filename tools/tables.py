@@ -98,6 +98,7 @@ def _jhmdb_ablations() -> list[Row]:
     sv_gcn = {
         "dataset": {"type": "JHMDB", "root": "data/jhmdb"},
         "streams": {"skeleton": "nonlocal_stgcn_jhmdb", "video": video},
+        "fusion": {"type": "SoftmaxSum"},
     }
     plain = {"streams.skeleton.model.backbone.non_local": (), "streams.video.model.backbone.type": "SlowFast"}
     splits = [{"dataset.split": split} for split in (1, 2, 3)]
