@@ -82,9 +82,10 @@ def _utd_ablations() -> list[Row]:
 def _jhmdb_ablations() -> list[Row]:
     """SV-GCN on colour video and estimated skeletons, with and without the paper's two layers."""
     resize = {"type": "Resize", "short_side": 56}
+    slowfast = {"depth": 10, "width": 16, "alpha": 4, "beta": 1 / 2, "stages": 3}
     video = {
         "_base_": "dilated_slowfast_utd",
-        "model": {"backbone": {"width": 16, "alpha": 4}},
+        "model": {"backbone": slowfast},
         "train_pipeline": [
             resize,
             {"type": "UniformSample", "frames": 12, "min_span": 0.75},
@@ -100,7 +101,10 @@ def _jhmdb_ablations() -> list[Row]:
         "streams": {"skeleton": "nonlocal_stgcn_jhmdb", "video": video},
         "fusion": {"type": "SoftmaxSum"},
     }
-    plain = {"streams.skeleton.model.backbone.non_local": (), "streams.video.model.backbone.type": "SlowFast"}
+    plain = {
+        "streams.skeleton.model.backbone.non_local": (),
+        "streams.video.model.backbone": slowfast | {"type": "SlowFast"},
+    }
     splits = [{"dataset.split": split} for split in (1, 2, 3)]
     return [
         Row("non-local and dilated", sv_gcn, {}, "", splits),
