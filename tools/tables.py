@@ -129,6 +129,6 @@ TABLES = {
     "utd-ablations": _utd_ablations(),
     "jhmdb-ablations": _jhmdb_ablations(),
     "utd": [Row(name, name) for name in ("sv_gcn_utd", "fusion_utd")],
-    "nw-ucla": [Row("ctrgcn_nwucla", "ctrgcn_nwucla")],
+    "nw-ucla": [Row("fusion_nwucla", "fusion_nwucla")],
     "weizmann": _weizmann(),
 }

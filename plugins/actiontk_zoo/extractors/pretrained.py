@@ -42,7 +42,7 @@ class PretrainedFeatures(Extractor):
         frames: Take this many frames, spread over the clip. For a video model it is rounded up to a multiple
             of the number that the model takes at once.
         fps: Instead take up to this many frames a second, for long recordings.
-        size: Each picture is scaled to a square of about this side. By default, and always for VideoMAE and
+        size: Each picture is scaled to a square of about this side. With None, and always for VideoMAE and
             TimeSformer, it is the size that the model was trained on.
         person: The config of an extractor of skeletons in pixels, such as ``dict(type="BlazePose")``.
     """
