@@ -105,11 +105,10 @@ def _jhmdb_ablations() -> list[Row]:
         "streams.skeleton.model.backbone.non_local": (),
         "streams.video.model.backbone": slowfast | {"type": "SlowFast"},
     }
-    splits = [{"dataset.split": split} for split in (1, 2, 3)]
+    splits = [{"dataset.split": split} for split in (1, 2)]
     return [
         Row("non-local and dilated", sv_gcn, {}, "", splits),
         Row("neither", sv_gcn, plain, "", splits),
-        Row("with DINOv2 as the video stream", "sv_gcn_jhmdb", {}, "", splits),
     ]
 
 
