@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 
 
-def sigmoid(logits: Floats) -> Floats:
+def sigmoid[Float: np.floating[Any]](logits: NDArray[Float]) -> NDArray[Float]:
     """Return the logistic function, in a form that cannot overflow."""
     return np.asarray(np.exp(-np.logaddexp(0, -logits)))
 
