@@ -35,6 +35,12 @@ def test_pairs_cost_the_least():
         assert sum(costs[pair] for pair in pairs) == pytest.approx(least)
 
 
+@pytest.mark.parametrize("cost", [np.inf, np.nan])
+def test_pairs_refuse_a_cost_that_is_not_finite(cost):
+    with pytest.raises(ValueError, match="finite"):
+        cheapest_pairs(np.array([[0, cost], [0, cost]]))
+
+
 def test_distances_in_a_layout_with_loops_and_islands():
     rng = np.random.default_rng(0)
     for _ in range(50):

@@ -25,7 +25,9 @@ def softmax(logits: Floats, axis: int = -1) -> Floats:
 
 
 def cheapest_pairs(costs: Floats) -> list[tuple[int, int]]:
-    """Pair as many rows and columns as possible, at the least total cost. The costs must be finite."""
+    """Pair as many rows and columns as possible, at the least total cost."""
+    if not np.isfinite(costs).all():
+        raise ValueError("the costs must be finite")
     rows, columns = costs.shape
     if rows > columns:
         return sorted((row, column) for column, row in cheapest_pairs(costs.T))
