@@ -136,6 +136,7 @@ def test_ctrl_c_and_sigterm_leave_no_workers_and_say_how_to_resume(start, resume
     [
         ("disk", "File too large", True),
         ("worker", "A loader worker died", True),
+        ("worker in a callback", "A loader worker died", True),
         ("memory", "Out of memory. Start again with a smaller --batch-size.", False),
         ("nan", "Training diverged: the loss of skeleton is nan in epoch 2", False),
     ],

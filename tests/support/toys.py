@@ -73,6 +73,14 @@ class Fault(Hook):
                 resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
             case "worker":
                 multiprocessing.active_children()[0].kill()
+            case "worker in a callback":  # torch's error is raised where Python cannot pass it on.
+                _KillsWhenFreed()
+
+
+class _KillsWhenFreed:
+    def __del__(self):
+        multiprocessing.active_children()[0].kill()
+        time.sleep(120)  # Until torch's signal handler raises.
 
 
 @HOOKS.register_module()

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -66,19 +67,39 @@ def _communication_error(text: str) -> RunError:
     return RunError(f"The GPUs cannot communicate: {summary} For details, set NCCL_DEBUG=INFO.")
 
 
-def _is_from_a_dead_worker(error: Exception) -> bool:
+def _is_from_a_dead_worker(error: BaseException) -> bool:
     """Go by what torch says, unless the worker died while its last batch was being fetched."""
     frames = (frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__))
     return bool(re.search(r"^DataLoader worker \(pid|</torch_", str(error))) or "rebuild_storage_fd" in frames
 
 
 @contextmanager
-def friendly_errors(advice: Callable[[], str] = str) -> Iterator[None]:
-    """Turn faults into plain errors. ``advice`` says how to continue, if that is possible."""
-    # On a full disk, logging would print a traceback for each line before the fault is reported.
+def _no_stray_tracebacks() -> Iterator[None]:
+    """Keep Python from printing the traceback of a fault that is about to be reported plainly."""
+    print_unraisable = sys.unraisablehook
+
+    def on_unraisable(report: "sys.UnraisableHookArgs") -> None:
+        # torch raises a worker's death from a signal handler, which may interrupt a finaliser.
+        # The error is lost there, and the loader raises it again when it waits for that worker.
+        if not (report.exc_value and _is_from_a_dead_worker(report.exc_value)):
+            print_unraisable(report)
+
+    sys.unraisablehook = on_unraisable
+    # On a full disk, logging would print a traceback for each line.
     loud, logging.raiseExceptions = logging.raiseExceptions, False
     try:
         yield
+    finally:
+        sys.unraisablehook = print_unraisable
+        logging.raiseExceptions = loud
+
+
+@contextmanager
+def friendly_errors(advice: Callable[[], str] = str) -> Iterator[None]:
+    """Turn faults into plain errors. ``advice`` says how to continue, if that is possible."""
+    try:
+        with _no_stray_tracebacks():
+            yield
     except KeyboardInterrupt:
         logger.info(f"Interrupted. {advice()}".strip())
         raise
@@ -92,5 +113,3 @@ def friendly_errors(advice: Callable[[], str] = str) -> Iterator[None]:
         if known is error:
             raise
         raise known from error
-    finally:
-        logging.raiseExceptions = loud
