@@ -18,7 +18,7 @@ from tests.support.helpers import TINY, as_arguments, numbered_frames, write_vid
         ("fuse run --fusion Product", "Product"),
         ("predict run clip.mp4 --stream video", "clip.mp4"),
         ("report run -o out.html", "out.html"),
-        ("benchmark densenet3d_spp_demo", "GFLOPs"),
+        ("benchmark densenet3d_spp_demo --seconds 0 --batch-size 2", "GFLOPs"),
     ],
     ids=lambda text: text.split()[0],
 )

@@ -36,9 +36,12 @@ def batch_of(spec, pipeline, rng, clips):
 
 
 def take_steps(spec):
-    architecture = spec.config["model"]["backbone"].get("architecture")
-    if architecture:  # The real transformer would take seconds a step.
-        architecture["settings"] |= dict(hidden_size=12, num_hidden_layers=1)
+    backbone = spec.config["model"]["backbone"]
+    # At their real widths these would take seconds a step.
+    if "architecture" in backbone:
+        backbone["architecture"]["settings"] |= dict(hidden_size=12, num_hidden_layers=1)
+    if backbone["type"] in ("DilatedSlowFast", "ResNet3D", "SlowFast"):
+        backbone["width"] = 8
     model = build_recognizer(spec.config["model"], spec.inputs()[0], CLASSES, task=spec.task)
     optimiser = build_optim_wrapper(model, {"optimizer": {"type": "SGD", "lr": 0.01}})
     before = [[weight.clone() for weight in part.parameters()] for part in model.children()]

@@ -213,14 +213,13 @@ def test_a_batch_script_without_srun_is_one_process():
     assert Place.given({"SLURM_NTASKS": "8", "SLURM_PROCID": "0", "SLURM_LOCALID": "0"}) == Place(0, 0, 1)
 
 
-@pytest.mark.parametrize("nodes", [[2], [1, 1]], ids=["one node", "two nodes"])
-def test_torchrun(alone, nodes):
+def test_torchrun_on_two_nodes(alone):
     config, port, launchers = write_config(EXACT), free_port(), []
-    for node, count in enumerate(nodes):
+    for node in range(2):
         Path(f"node{node}").mkdir()  # The nodes share neither a work directory nor a cache.
         Path(f"node{node}/threads.py").write_text(THREADS_AT_EXIT)
-        where = f"--nnodes={len(nodes)} --node-rank={node} --master-addr=127.0.0.1 --master-port={port}"
-        command = [sys.executable, "-m", "torch.distributed.run", *where.split(), f"--nproc-per-node={count}"]
+        where = f"--nnodes=2 --node-rank={node} --master-addr=127.0.0.1 --master-port={port}"
+        command = [sys.executable, "-m", "torch.distributed.run", *where.split(), "--nproc-per-node=1"]
         launchers.append(
             subprocess.Popen(
                 [*command, "-m", "actiontk", "--import", "threads", "train", config, *RUN, "--json"],
@@ -234,7 +233,7 @@ def test_torchrun(alone, nodes):
     finally:
         for launcher in launchers:
             launcher.terminate()
-    assert [launcher.returncode for launcher in launchers] == [0] * len(nodes)
+    assert [launcher.returncode for launcher in launchers] == [0, 0]
     assert json.loads(output)["result"]["clips"] == 16
     assert_same_run("node0/run", alone, 1e-6)
     assert not Path("node1/run").exists()

@@ -348,8 +348,16 @@ def test_the_timeline_of_real_skeletons(real_data, tmp_path):
     folder.mkdir()
     for path in (path for action in actions for path in real_data.glob(f"utd-mhad/Skeleton/a{action}_*")):
         (folder / path.name).symlink_to(path.resolve())
-    actiontk.train("stgcnpp_utd", data_root=folder, work_dir="run", epochs=25, device="cpu")
-    window = SlidingWindow(actiontk.load("run"))
+    config = dict(  # A linear model, whose result does not depend on a machine's rounding.
+        _base_=["recipe_features"],
+        dataset=dict(type="UTDMHAD"),
+        model=dict(backbone=dict(type="PoseDescriptors")),
+        train_pipeline=[dict(type="UniformSample", frames=32, min_span=0.4)],
+        test_pipeline=[dict(type="UniformSample", frames=32)],
+        precision="fp32",
+    )
+    actiontk.train(config, data_root=folder, work_dir="run", seed=2, device="cpu")
+    window = SlidingWindow(actiontk.load("run"), window=1.5)
     names, right, errors = ["clap", "bowling", "boxing", "jog", "squat"], [], []
     for subject in (2, 4, 6, 8):
         paths = [folder / f"a{action}_s{subject}_t1_skeleton.mat" for action in actions]
