@@ -71,8 +71,10 @@ def act(action: Action, rng: np.random.Generator) -> NDArray[np.float32]:
     phase = np.linspace(0, rng.uniform(1, 2), frames) + rng.random()
     effort = rng.uniform(0.8, 1.1) * np.sin(np.pi * phase) ** 2
     turns = np.array([action.turns.get(joint, (0, 0)) for joint in range(len(LAYOUT))])
-    sideways = np.radians(REST + rng.normal(0, 4, len(LAYOUT)) + np.outer(effort, turns[:, 0]))
-    forwards = np.radians(np.outer(effort, turns[:, 1]))
+    posture = REST + rng.normal(0, 4, len(LAYOUT))
+    sideways = np.outer(effort, turns[:, 0]) + posture
+    forwards = np.outer(effort, turns[:, 1])
+    sideways, forwards = np.radians(sideways), np.radians(forwards)
     directions = np.stack(
         [np.sin(sideways) * np.cos(forwards), -np.cos(sideways) * np.cos(forwards), -np.sin(forwards)], -1
     )

@@ -107,7 +107,8 @@ def _describe(pairs: Sequence[Pair]) -> Map:
 
 def _regions(flow: Map, seconds: NDArray[np.float64]) -> tuple[Squares, Squares]:
     """Return a square that follows the centre of the motion, and one that stays around all of it."""
-    energy = np.sqrt(np.hypot(flow[..., 0], flow[..., 1])) + 1e-6
+    speed = np.hypot(flow[..., 0], flow[..., 1])
+    energy = np.sqrt(speed) + 1e-6
     profiles = energy.sum(1, np.float64), energy.sum(2, np.float64)  # Along x, and along y.
     mass = profiles[0].sum(1)
     centres = np.stack([profile @ np.arange(profile.shape[1]) / mass for profile in profiles], axis=1)

@@ -31,7 +31,8 @@ def histograms(picture: Map, flow: Map, change: Map) -> Map:
     moving = np.sqrt(_length(flow))
     boundaries = [_directions(_gradient(flow[..., axis])) for axis in (0, 1)]
     edges = _directions(_gradient(picture[..., 0])) * moving
-    light = np.sqrt(np.maximum(np.concatenate([change, -change], axis=-1), 0))
+    lighter_and_darker = np.concatenate([change, -change], axis=-1).clip(min=0)
+    light = np.sqrt(lighter_and_darker)
     parts = [_cells(_directions(flow)) / _TYPICAL_FLOW]
     for values in (np.concatenate(boundaries, axis=-1), edges, light):
         cells = _cells(values)

@@ -73,7 +73,8 @@ class OpenMMLabSkeleton(SkeletonTransform):
                 values = _difference(values, values[:, :, _PARENTS[clip.layout.name]], scored)
             if feature.endswith("motion"):
                 motion = _difference(values[1:], values[:-1], scored)
-                values = np.concatenate([motion, np.zeros_like(values[:1])])
+                last = np.zeros_like(values[:1])
+                values = np.concatenate([motion, last])
             channels.append(values)
         return Skeleton(np.concatenate(channels, axis=-1).astype(np.float32), clip.layout)
 
@@ -119,7 +120,8 @@ class OpenMMLabSkeleton(SkeletonTransform):
 def _difference(to: NDArray[Any], start: NDArray[Any], scored: bool) -> NDArray[Any]:
     difference = to - start
     if scored:
-        difference[..., 2] = (to[..., 2] + start[..., 2]) / 2
+        scores = to[..., 2] + start[..., 2]
+        difference[..., 2] = scores / 2
     return np.asarray(difference)
 
 

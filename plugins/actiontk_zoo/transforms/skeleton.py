@@ -90,11 +90,14 @@ class NormalizeSkeleton(SkeletonTransform):
         if not present.any() or not clip.layout.bones:
             return clip
         body = present.any(0).argmax()
-        poses, (starts, ends) = clip.joints[present[:, body], body], np.transpose(clip.layout.bones)
-        sizes = np.linalg.norm(poses[:, starts] - poses[:, ends], axis=-1).mean(1)
+        poses = clip.joints[present[:, body], body]
+        starts, ends = np.transpose(clip.layout.bones)
+        bones = poses[:, starts] - poses[:, ends]
+        sizes = np.linalg.norm(bones, axis=-1).mean(1)
         if not sizes.any():  # A collapsed pose has no size.
             return clip
-        return clip.with_joints(clip.joints * (_BONE_METRES / np.median(sizes[sizes > 0])))
+        size = np.median(sizes[sizes > 0])
+        return clip.with_joints(clip.joints * (_BONE_METRES / size))
 
 
 class RandomRotate(SkeletonTransform):
@@ -185,10 +188,12 @@ class SkeletonFeatures(SkeletonTransform):
                 seen = np.broadcast_to(clip.present[..., None], values.shape[:3])
                 values = (seen if clip.scores is None else clip.scores)[..., None]
             if feature.startswith("bone"):
-                values = values - values[:, :, clip.layout.parents]
+                parents = values[:, :, clip.layout.parents]
+                values = values - parents
             if feature.endswith("motion"):
                 stays = clip.present & np.roll(clip.present, -1, axis=0)  # Appearing is not moving.
-                values = np.diff(values, axis=0, append=values[-1:]) * stays[..., None, None]
+                motion = np.diff(values, axis=0, append=values[-1:])
+                values = motion * stays[..., None, None]
             channels.append(values)
         return clip.with_joints(np.concatenate(channels, axis=-1))
 

@@ -97,7 +97,8 @@ def join_scores(streams: Mapping[str, Scores], missing: Missing, classes: Sequen
                 f"{name} has labels that conflict with an earlier stream's for {some(conflicts)}."
             )
         labels = own
-        layer[has] = scores.probabilities[rows[has]][:, columns]
+        cells = np.ix_(rows[has], columns)
+        layer[has] = scores.probabilities[cells]
     # A stream that lacks a clip has no opinion on it, and follows the mean of the others.
     gaps = np.isnan(stacked[..., 0]).any(0)
     partial = stacked[:, gaps]

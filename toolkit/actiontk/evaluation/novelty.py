@@ -148,7 +148,9 @@ class KnownClips:
             standardised[name] = (values - mean) / (deviation + 0.01 * abs(mean) + 1e-6)
         doubt = standardised.pop(_DOUBT, None)
         distance = np.mean([*standardised.values()] or [doubt], axis=0)
-        return np.asarray(distance if doubt is None else _DOUBT_SHARE * doubt + (1 - _DOUBT_SHARE) * distance)
+        if doubt is not None:
+            distance = _DOUBT_SHARE * doubt + (1 - _DOUBT_SHARE) * distance
+        return np.asarray(distance)
 
 
 def _main_body(clip: Skeleton) -> Skeleton:
@@ -165,7 +167,8 @@ def _distances(queries: Vector, rows: Vector) -> Vector:
     centre = rows.mean(0)  # Subtracting it keeps the precision of the products.
     queries, rows = queries - centre, rows - centre
     squares = (queries**2).sum(1)[:, None] + (rows**2).sum(1) - 2 * queries @ rows.T
-    return np.asarray(np.sqrt(np.maximum(squares, 0)))
+    distances: Vector = np.sqrt(squares.clip(min=0))
+    return distances
 
 
 def _doubt(probabilities: Probabilities) -> Vector:

@@ -67,6 +67,6 @@ def _size(box: Box) -> float:
 
 def _placed(centre: NDArray[np.float64], size: NDArray[np.float64], frame: NDArray[np.intp]) -> Region:
     """Return a region of about this centre and size, moved and shrunk to lie within the frame."""
-    sides = np.minimum(np.maximum(size.round(), _SMALLEST), frame)
+    sides = size.round().clip(min=_SMALLEST).clip(max=frame)
     corner = (centre - sides / 2).round().clip(0, frame - sides)
     return np.concatenate([corner, corner + sides]).astype(np.intp)

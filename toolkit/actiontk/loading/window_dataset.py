@@ -43,7 +43,8 @@ class Annotation:
         """Divide the recording in the middle of each gap, but at most ``margin`` seconds from a segment."""
         cuts = np.concatenate([self.extent[:1], (self.ends[:-1] + self.starts[1:]) / 2, self.extent[1:]])
         starts = np.maximum(cuts[:-1], self.starts - margin)
-        return starts, np.maximum(np.minimum(cuts[1:], self.ends + margin), starts)
+        ends = np.minimum(cuts[1:], self.ends + margin)
+        return starts, np.maximum(ends, starts)
 
 
 class WindowDataset(ClipDataset):

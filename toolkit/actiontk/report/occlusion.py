@@ -69,4 +69,5 @@ def log_odds(probabilities: NDArray[np.floating], label: int) -> NDArray[np.floa
     """Return a class's log-odds in each row. Unlike a probability, they still move when a model is sure."""
     rows = probabilities.astype(np.float64)
     others = np.delete(rows, label, axis=1).sum(1)
-    return np.asarray(np.log(rows[:, label] + _TINY) - np.log(others + _TINY))
+    odds = (rows[:, label] + _TINY) / (others + _TINY)
+    return np.asarray(np.log(odds))

@@ -67,8 +67,9 @@ def _groups(centres: Floats, sizes: Floats, scores: Floats) -> list[list[int]]:
     groups = []
     while len(remaining):
         best, rest = remaining[0], remaining[1:]
-        sides = np.minimum(high[best], high[rest]) - np.maximum(low[best], low[rest])
-        shared = sides.clip(min=0).prod(axis=1)
+        shared_low = np.maximum(low[best], low[rest])
+        shared_high = np.minimum(high[best], high[rest])
+        shared = (shared_high - shared_low).clip(min=0).prod(axis=1)
         same = shared > _SAME_FACE * (areas[best] + areas[rest] - shared)
         groups.append([int(best), *rest[same].tolist()])
         remaining = rest[~same]

@@ -55,7 +55,7 @@ def _has_people_first(values: NDArray[Any]) -> bool:
     """Find time: it is the axis along which poses change least."""
     seen = np.flatnonzero(np.nan_to_num(values[:_COMPARED, :, 0, 0]).any(0))
     first = seen[0] if len(seen) else 0
-    poses = np.array(values[:_COMPARED, first : first + _COMPARED, :, :2], np.float64)
+    poses = values[:_COMPARED, first : first + _COMPARED, :, :2].astype(np.float64)
     poses[~poses.any(-1)] = np.nan
     along_second = _typical(np.diff(poses, axis=1))
     along_first = _typical(np.diff(poses, axis=0))

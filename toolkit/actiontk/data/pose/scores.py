@@ -63,5 +63,6 @@ def _contradicts(found: Detections, coordinates: int) -> bool:
 def _third_numbers(found: Detections) -> tuple[NDArray[np.float32], bool]:
     """Return those of the joints that are seen, and whether the first two are pixels."""
     joints = found.values.reshape(-1, 3)
-    seen = joints[np.isfinite(joints).all(1) & joints.any(1) & (joints[:, 2] != -1)]
+    is_seen = np.isfinite(joints).all(1) & joints.any(1) & (joints[:, 2] != -1)
+    seen = joints[is_seen]
     return seen[:, 2], bool((seen[:, :2] > _FEWEST_PIXELS).any())

@@ -33,7 +33,7 @@ def tone_map(signal: NDArray[np.uint16], transfer: int, primaries: int) -> Frame
         light = np.asarray(cv2.transform(light, _BT2020_TO_BT709))
     # One gain for all three channels keeps a highlight's hue.
     red, green, blue = cv2.split(light)
-    brightest = np.maximum(np.maximum(red, green), np.maximum(blue, _KNEE))
+    brightest = cv2.max(cv2.max(red, green), blue).clip(min=_KNEE)
     excess = brightest - _KNEE
     compressed = _KNEE + (1 - _KNEE) * excess / (excess + 1 - _KNEE)
     light *= (compressed / brightest * (2**16 - 1))[..., None]
