@@ -19,9 +19,10 @@ pytest.importorskip("onnxruntime")
 pytest.importorskip("torch", minversion="2.8")
 int8 = pytest.importorskip("actiontk.apis.export.int8")
 
+# Importing a module that is None fails.
 WITHOUT_TORCH = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "mmengine", "mmcv", "transformers", "scipy"]))  # Importing fails.
+sys.modules.update(dict.fromkeys(["torch", "mmengine", "mmcv", "transformers", "scipy", "PIL"]))
 sys.path.insert(0, sys.argv.pop(1))
 import actiontk, actiontk.cli
 from tests.support.blobs import BlobPose
@@ -58,10 +59,24 @@ def test_it_predicts_and_embeds_as_the_run_does(blob_run, bundle, video, monkeyp
     assert alone.probabilities == pytest.approx(expected.streams["clip"], abs=1e-4)
 
 
+def without_torch(*args):
+    command = [sys.executable, "-c", WITHOUT_TORCH, Path(__file__).parents[2], *args]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_without_torch_doctor_passes_and_train_says_what_to_install():
+    doctor = without_torch("doctor", "--json")
+    statuses = {finding["name"]: finding["status"] for finding in json.loads(doctor.stdout)}
+    assert doctor.returncode == 0
+    assert (statuses["onnxruntime"], statuses["video"], statuses["torch"]) == ("ok", "ok", "warning")
+    train = without_torch("train", "sv_gcn_demo")
+    assert train.returncode == 1
+    assert train.stderr.startswith("Error: train needs") and "pip install ." in train.stderr
+
+
 def test_it_gives_timelines_of_people_and_draws_them_without_torch(cli, blob_run, bundle, video):
     options = [video, "--timeline", "--people"]
-    command = [sys.executable, "-c", WITHOUT_TORCH, Path(__file__).parents[2], "predict", bundle, *options]
-    done = subprocess.run([*command, "--json", "-o", "drawn.mp4"], capture_output=True, text=True)
+    done = without_torch("predict", bundle, *options, "--json", "-o", "drawn.mp4")
     assert done.returncode == 0 and Path("drawn.mp4").exists(), done.stderr
     ((found,), (expected,)) = json.loads(done.stdout), cli.json("predict", blob_run, *options)
     assert len(found["segments"]) == 2

@@ -19,7 +19,7 @@ class TimedFrame(NamedTuple):
     known: bool = True
 
 
-class RateLimit:
+class EvenRate:
     """Lets through evenly spaced frames, at most ``fps`` a second: every second one of 25, for 15."""
 
     def __init__(self, fps: float) -> None:
@@ -36,7 +36,7 @@ class RateLimit:
 
 def timed_frames(video: Video, fps: float | None = None) -> Iterator[TimedFrame]:
     """Yield a video's frames: all of them, or at most ``fps`` a second."""
-    limit = None if fps is None else RateLimit(fps)
+    limit = None if fps is None else EvenRate(fps)
     for index, (seconds, frame) in enumerate(video.timed()):
         item = TimedFrame(index / ASSUMED_FPS if seconds is None else seconds, frame, seconds is not None)
         if limit is None or limit.admits(item.seconds):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from actiontk import Clip, Extractor, Features, Video
 from actiontk.utils import at_least
-from actiontk_zoo.extractors.frame_selection import RateLimit, TimedFrame, spread, timed_frames
+from actiontk_zoo.extractors.frame_selection import EvenRate, TimedFrame, spread, timed_frames
 from actiontk_zoo.extractors.motion_histograms import CHANNELS, SIDE, histograms, without_left_and_right
 from actiontk_zoo.extractors.optical_flow import PIXELS, FlowEstimator, Map, Motion, small_grey
 
@@ -58,7 +58,7 @@ class MotionFeatures(Extractor):
         if self.fps is None:
             blocks = [spread(_pairs(clip), self.frames, lambda pair: pair)]
         else:
-            limit = RateLimit(self.fps)
+            limit = EvenRate(self.fps)
             due = (pair for pair in _pairs(clip) if limit.admits(pair[0].seconds))
             blocks = batched(due, max(1, round(min(self.fps, _MAX_FPS) * _BLOCK_SECONDS)))
         values, starts = [], []

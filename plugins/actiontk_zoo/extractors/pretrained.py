@@ -16,7 +16,7 @@ from actiontk import EXTRACTORS, Clip, Extractor, Features, Frame, FrameStep, Sk
 from actiontk.utils import OnnxModel, at_least
 from actiontk_zoo.extractors.frame_selection import (
     ASSUMED_FPS,
-    RateLimit,
+    EvenRate,
     TimedFrame,
     spread,
     timed_frames,
@@ -121,7 +121,7 @@ class PretrainedFeatures(Extractor):
         fps = self.fps or timing.fps
         if self._window > 1 or not fps:
             return None
-        limit = RateLimit(fps)
+        limit = EvenRate(fps)
         recent: deque[tuple[float, NDArray[np.float32]]] = deque()
 
         def step(seconds: float, frame: Frame, *skeletons: Skeleton | None) -> Features | None:

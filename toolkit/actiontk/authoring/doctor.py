@@ -1,6 +1,6 @@
 """Check the installation and every plugin. Libraries are imported late, since any of them may be broken."""
 
-import importlib
+import importlib.util
 import platform
 import shutil
 import tempfile
@@ -24,6 +24,9 @@ _LIBRARIES = {
     "mmengine": "mmengine",
     "mmcv": "mmcv-lite",
 }
+_BUNDLE_LIBRARIES = {
+    module: _LIBRARIES.get(module, module) for module in ("numpy", "av", "cv2", "onnxruntime")
+}
 _CODECS = ("h264", "hevc", "mpeg4", "vp9", "av1")
 _LOW_SPACE = 1e9
 
@@ -42,14 +45,19 @@ def diagnose() -> list[Finding]:
     """Run every check that can run."""
     python = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     findings = [Finding("actiontk", "ok", f"{actiontk.__version__}, {python}")]
-    for module, distribution in _LIBRARIES.items():
+    bundles_only = not any(map(importlib.util.find_spec, ("torch", "mmengine")))
+    for module, distribution in (_BUNDLE_LIBRARIES if bundles_only else _LIBRARIES).items():
         findings.append(_library(module, distribution))
         if findings[-1].cure:  # What depends on it would fail too, and be blamed wrongly.
             return [*findings, Finding("the rest", "warning", "not checked", f"Fix {module} first.")]
+    video = _guarded("video", _video, _reinstall("av"))
+    if bundles_only:
+        fix = "To train, run in a checkout: pip install ."
+        return [*findings, video, Finding("torch", "warning", "not installed, so only bundles run", fix)]
     return [
         *findings,
         _guarded("device", _device, "Install the build of torch that suits this GPU and its driver."),
-        _guarded("video", _video, _reinstall("av")),
+        video,
         _guarded("cache", _cache, "Set ACTIONTK_CACHE to a folder that you can write to, or to 'off'."),
         *_plugins(),
     ]

@@ -1,5 +1,6 @@
 """The command group, and what all commands share: errors, ``--json`` and ``--cfg-options``."""
 
+import importlib.util
 import json
 import os
 import signal
@@ -63,6 +64,13 @@ class Command(click.Command):
             if debug:
                 raise
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            if debug or importlib.util.find_spec("torch"):
+                raise
+            raise click.ClickException(
+                f"{ctx.info_name} needs {error.name}, and without torch only bundles run."
+                " To install the whole toolkit, run in a checkout: pip install ."
+            ) from error
         except KeyboardInterrupt:
             ctx.exit(130)
         if failed:

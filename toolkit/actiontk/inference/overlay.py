@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from actiontk.data.clips import Clip, Skeleton, Video
 from actiontk.data.drawing import BODY_COLOURS, Colour, draw_pose, seen_joints
@@ -22,6 +21,7 @@ from actiontk.inference.recording import instants, read_recording
 from actiontk.inference.tracker import PeopleTracker, TrackedFrame, pose_extractions
 
 _CAPTION_COLOUR = (30, 30, 30)
+_FONT_WEIGHT = 500
 _LONGEST_LABEL = 60  # Characters.
 
 
@@ -95,8 +95,9 @@ def _write(frame: Frame, text: str, corner: tuple[int, int], colour: Colour) -> 
 
 @functools.lru_cache(maxsize=64)
 def _label(text: str, size: int, colour: Colour) -> Frame:
-    font = ImageFont.load_default(size)
+    font = cv2.FontFace("sans")
     text = text.encode(errors="replace").decode()
-    image = Image.new("RGB", (round(font.getlength(text)) + size // 2, size * 4 // 3), colour)
-    ImageDraw.Draw(image).text((size // 4, 0), text, "white", font)
-    return np.asarray(image)
+    _, _, width, _ = cv2.getTextSize((0, 0), text, (0, 0), font, size, _FONT_WEIGHT)
+    image = np.full((size * 4 // 3, width + size // 2, 3), colour, np.uint8)
+    cv2.putText(image, text, (size // 4, size), (255, 255, 255), font, size, _FONT_WEIGHT)
+    return image

@@ -29,7 +29,7 @@ from actiontk_zoo.extractors.blazepose.object_detector import ObjectDetector, de
 from actiontk_zoo.extractors.blazepose.slots import LiveSlots, arrange, to_skeleton
 from actiontk_zoo.extractors.blazepose.tile_search import TileSearch
 from actiontk_zoo.extractors.blazepose.tracker import Search, Tracker
-from actiontk_zoo.extractors.frame_selection import ASSUMED_FPS, RateLimit, timed_frames
+from actiontk_zoo.extractors.frame_selection import ASSUMED_FPS, EvenRate, timed_frames
 
 
 class BlazePose(Extractor):
@@ -114,7 +114,7 @@ class BlazePose(Extractor):
         """Follow a long or live video, at the rate of the training clips' skeletons."""
         tracker, slots = self.tracker(), LiveSlots(self.people)
         # `max_frames` may have lowered the rate of the training clips below `fps`.
-        limit = RateLimit((timing.fps if self.max_frames else None) or self.fps or math.inf)
+        limit = EvenRate((timing.fps if self.max_frames else None) or self.fps or math.inf)
 
         def step(seconds: float, frame: Frame) -> Skeleton | None:
             if not limit.admits(seconds):

@@ -1,16 +1,16 @@
 """Frames that are image files."""
 
+import io
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import imagesize
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from actiontk.console import logger
-from actiontk.data.limits import MAX_PIXELS
 from actiontk.data.opencv import cv2
 from actiontk.data.video.depth import DEPTH_NOTE, depth_to_rgb, is_depth
 from actiontk.data.video.frames import Frame, LazyFrames, Times, check_frame_size
@@ -74,16 +74,22 @@ class ImageFrames(LazyFrames):
 def _read_image(path: Path, keep_16_bit_grey: bool) -> NDArray[Any]:
     """Return uint8 RGB, or else uint16 height x width."""
     try:
-        with Image.open(path) as header:  # OpenCV cannot tell a size without decoding.
-            check_frame_size(path, *header.size)
-            as_grey = keep_16_bit_grey and header.mode.startswith("I")
-        flags = cv2.IMREAD_ANYDEPTH if as_grey else cv2.IMREAD_COLOR_RGB
-        image = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-    except Image.DecompressionBombError as error:
-        raise DataError(f"{path} is too large; the limit is {MAX_PIXELS:,} pixels.") from error
+        content = path.read_bytes()
     except OSError as error:
-        cause = error.strerror or "it is empty, truncated or another kind of file"
-        raise DataError(f"{path} cannot be read as an image: {cause}.") from error
+        raise DataError(f"{path} cannot be read as an image: {error.strerror}.") from error
+    width, height = imagesize.get(io.BytesIO(content))  # OpenCV cannot tell a size without decoding.
+    if width <= 0:
+        raise DataError(f"{path} cannot be read as an image: it is empty, truncated or another kind of file.")
+    check_frame_size(path, width, height)
+    if keep_16_bit_grey:
+        image = _decode(path, content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        if image.ndim == 2 and image.dtype in (np.uint16, np.int16, np.int32):
+            return image.clip(min=0).astype(np.uint16)
+    return _decode(path, content, cv2.IMREAD_COLOR_RGB)
+
+
+def _decode(path: Path, content: bytes, flags: int) -> NDArray[Any]:
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if image is None:
         raise DataError(f"{path} cannot be read as an image: it is truncated or damaged.")
-    return np.maximum(image, 0).astype(np.uint16) if as_grey else image
+    return image
