@@ -47,7 +47,7 @@ def to_onnx(
     import torch
 
     try:
-        with quiet():
+        with quiet(), _no_stack_traces():
             program = torch.onnx.export(
                 module,
                 (example,),
@@ -77,6 +77,19 @@ def to_onnx(
 
 
 @contextmanager
+def _no_stack_traces() -> Iterator[None]:
+    """Spare torch the recording of where each node came from. Older versions ignore the setting."""
+    from torch.fx import config
+
+    before = getattr(config, "do_not_emit_stack_traces", False)
+    config.do_not_emit_stack_traces = True
+    try:
+        yield
+    finally:
+        config.do_not_emit_stack_traces = before
+
+
+@contextmanager
 def quiet() -> Iterator[None]:
     """Hide the exporter's notes on its own internals."""
     before, handlers = logging.root.manager.disable, list(logging.root.handlers)
@@ -87,6 +100,5 @@ def quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
-        logging.root.handlers[:] = (
-            handlers  # ONNX Runtime's tools add one, as if the program had asked for it.
-        )
+        # ONNX Runtime's tools add a handler, as if the program had asked for it.
+        logging.root.handlers[:] = handlers
