@@ -68,8 +68,8 @@ class Command(click.Command):
             if debug or importlib.util.find_spec("torch"):
                 raise
             raise click.ClickException(
-                f"{ctx.info_name} needs {error.name}, and without torch only bundles run."
-                " To install the whole toolkit, run in a checkout: pip install ."
+                f"{ctx.info_name} needs {error.name}, which an installation for bundles lacks."
+                " For the whole toolkit, run in a checkout: pip install ."
             ) from error
         except KeyboardInterrupt:
             ctx.exit(130)
