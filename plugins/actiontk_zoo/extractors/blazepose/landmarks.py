@@ -25,6 +25,9 @@ class Landmarker:
 
     def __call__(self, frame: Frame, region: Region) -> Pose:
         """Estimate the pose of the person who fills a region."""
+        # A pose gives the next frame's region. Unrounded, that loop would grow the differences
+        # in the last digit between two machines into many pixels.
+        region = region.rounded()
         image = region.crop(frame, _SIDE, cv2.BORDER_REPLICATE).astype(np.float32)
         image /= 255
         values, confidence, heat_maps = self._network(image)

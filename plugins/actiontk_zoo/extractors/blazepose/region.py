@@ -13,6 +13,7 @@ Floats = NDArray[np.float32]
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, in pixels.
 
 MARGIN = 1.25  # BlazePose was trained on squares this much wider than the circle around the person.
+_STEP = 1 / 128  # Of a rounded region: a share of its side, and an angle in radians.
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Region:
         """Return the region in which a person stands upright, from the mid-hip and a point over the head."""
         dx, dy = (top - hips).tolist()
         return cls(float(hips[0]), float(hips[1]), 2 * MARGIN * math.hypot(dx, dy), math.atan2(dx, -dy))
+
+    def rounded(self) -> "Region":
+        """Return the nearest region on a grid whose steps are under 1% of its side."""
+        size = math.exp(_nearest(math.log(max(self.size, 1)), _STEP))
+        x, y = _nearest(self.x, size * _STEP), _nearest(self.y, size * _STEP)
+        return Region(x, y, size, _nearest(self.angle, _STEP))
 
     @property
     def box(self) -> Box:
@@ -60,3 +67,7 @@ class Region:
         linear = np.array([[cos, -sin], [sin, cos]]) * self.size / side
         origin = np.array([self.x, self.y]) - linear @ [side / 2, side / 2]
         return np.column_stack([linear, origin])
+
+
+def _nearest(value: float, step: float) -> float:
+    return round(value / step) * step

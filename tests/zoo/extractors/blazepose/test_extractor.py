@@ -61,6 +61,16 @@ def test_joints_match_mediapipe(blazepose, weizmann):
     assert skeleton.layout.name == "mediapipe33"
 
 
+def test_another_machines_rounding_does_not_grow_along_a_track(blazepose, weizmann, monkeypatch):
+    frames, _ = weizmann("lena_skip", slice(10, 40, 2))
+    expected = blazepose()(timed(frames))
+    exact = Network.__call__
+    monkeypatch.setattr(
+        Network, "__call__", lambda *args: [np.nextafter(out, np.inf) for out in exact(*args)]
+    )
+    np.testing.assert_allclose(blazepose()(timed(frames)).joints, expected.joints, atol=0.01)
+
+
 @pytest.mark.parametrize("count", [2, 4])
 def test_videos_side_by_side_give_steady_tracks(blazepose, weizmann, count):
     names = ["eli_jack", "daria_walk", "ido_wave2", "lena_pjump"][:count]
