@@ -1,6 +1,5 @@
 """Frames that are image files."""
 
-import io
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -73,19 +72,27 @@ class ImageFrames(LazyFrames):
 
 def _read_image(path: Path, keep_16_bit_grey: bool) -> NDArray[Any]:
     """Return uint8 RGB, or else uint16 height x width."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise DataError(f"{path} cannot be read as an image: {error.strerror}.") from error
-    width, height = imagesize.get(io.BytesIO(content))  # OpenCV cannot tell a size without decoding.
-    if width <= 0:
-        raise DataError(f"{path} cannot be read as an image: it is empty, truncated or another kind of file.")
-    check_frame_size(path, width, height)
+    content = _checked_content(path)
     if keep_16_bit_grey:
         image = _decode(path, content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
         if image.ndim == 2 and image.dtype in (np.uint16, np.int16, np.int32):
             return image.clip(min=0).astype(np.uint16)
     return _decode(path, content, cv2.IMREAD_COLOR_RGB)
+
+
+def _checked_content(path: Path) -> bytes:
+    """Read a file once its header shows an image within the limit. OpenCV cannot tell without decoding."""
+    try:
+        with path.open("rb") as file:
+            width, height = imagesize.get(file)
+            if width <= 0:
+                cause = "it is empty, truncated or another kind of file"
+                raise DataError(f"{path} cannot be read as an image: {cause}.")
+            check_frame_size(path, width, height)
+            file.seek(0)
+            return file.read()
+    except OSError as error:
+        raise DataError(f"{path} cannot be read as an image: {error.strerror}.") from error
 
 
 def _decode(path: Path, content: bytes, flags: int) -> NDArray[Any]:
